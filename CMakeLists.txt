@@ -1,0 +1,71 @@
+cmake_minimum_required(VERSION 3.25)
+project(ingot VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+option(INGOT_TESTS "Build the tests" ON)
+
+# Designated initializers leave members at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+                    -Wno-missing-field-initializers -Werror)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC 12 and 13 report these falsely inside std::string and std::optional when optimising.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+foreach(library apt-pkg libarchive libcrypto libcurl libdeflate liblzma libzstd tomlplusplus)
+  pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
+endforeach()
+
+# One static library per folder of src/. USES names the folders beneath it; OWNS names the
+# third-party libraries whose headers appear in this folder alone.
+function(ingot_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 folder "" "" "USES;OWNS")
+  file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(TRANSFORM folder_USES PREPEND ingot_)
+  if(NOT sources) # BOOTSTRAP
+    file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+    set(sources ${PROJECT_BINARY_DIR}/empty.cpp)
+  endif()
+  add_library(ingot_${name} STATIC ${sources})
+  target_include_directories(ingot_${name} PUBLIC src)
+  target_link_libraries(ingot_${name} PUBLIC ${folder_USES} fmt::fmt Threads::Threads
+                                      PRIVATE ${folder_OWNS})
+endfunction()
+
+ingot_folder(base OWNS PkgConfig::libarchive PkgConfig::libcrypto PkgConfig::libdeflate
+             PkgConfig::liblzma PkgConfig::libzstd PkgConfig::tomlplusplus
+             nlohmann_json::nlohmann_json)
+ingot_folder(catalog USES base)
+ingot_folder(manifest USES catalog)
+ingot_folder(lock USES base)
+ingot_folder(store USES base)
+ingot_folder(fetch USES catalog lock store OWNS PkgConfig::libcurl)
+ingot_folder(sandbox USES base)
+ingot_folder(assemble USES manifest fetch sandbox)
+ingot_folder(resolve USES manifest fetch OWNS PkgConfig::apt-pkg)
+ingot_folder(emit USES assemble)
+ingot_folder(cli USES resolve emit OWNS CLI11::CLI11)
+target_compile_definitions(ingot_cli PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
+
+add_executable(ingot src/cli/main.cpp)
+target_link_libraries(ingot PRIVATE ingot_cli)
+
+if(INGOT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

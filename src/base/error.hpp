@@ -1,0 +1,63 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace ingot {
+
+/// A place in a file that a user wrote. Line and column count from 1; 0 means unknown.
+struct Origin {
+    std::string file;
+    int line = 0;
+    int column = 0;
+
+    /// "FILE:LINE:COLUMN", less the parts that are unknown.
+    [[nodiscard]] std::string str() const;
+    bool operator==(const Origin&) const = default;
+};
+
+/// The root of every error that ingot raises. `what()` is the cause, `remedy()` the next step.
+class Error : public std::runtime_error {
+public:
+    [[nodiscard]] int exit_code() const { return exit_code_; }
+    [[nodiscard]] const std::string& remedy() const { return remedy_; }
+
+protected:
+    Error(int exit_code, const std::string& cause, std::string remedy);
+
+private:
+    int exit_code_;
+    std::string remedy_;
+};
+
+/// A check found something. Exit code 1.
+class CheckError : public Error {
+public:
+    explicit CheckError(const std::string& cause, std::string remedy = {});
+};
+
+/// The command line or a user's file is wrong. Exit code 2.
+class InputError : public Error {
+public:
+    explicit InputError(const std::string& cause, std::string remedy = {});
+    InputError(const Origin& origin, const std::string& cause, std::string remedy = {});
+};
+
+/// The work itself failed. Exit code 3.
+class WorkError : public Error {
+public:
+    explicit WorkError(const std::string& cause, std::string remedy = {});
+};
+
+/// Throws a WorkError that reads "cannot ACTION SUBJECT: " and the text of `errno`.
+[[noreturn]] void throw_errno(std::string_view action, std::string_view subject = {});
+
+/// Passes a system call's result through, or throws as `throw_errno` does when it is negative.
+template <typename Result>
+Result checked(Result result, std::string_view action, std::string_view subject = {}) {
+    if (result < 0) throw_errno(action, subject);
+    return result;
+}
+
+}  // namespace ingot

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/text.hpp"
+
+namespace ingot {
+
+class Invocation;
+
+/// A flag or positional argument, and the variable that receives it.
+struct Argument {
+    /// "--name", "-n,--name", or an upper-case word for a positional argument.
+    std::string name;
+    std::string help;
+    /// A `bool` is a switch. `Strings` takes one value each time the flag is given, or all the
+    /// remaining positional arguments. `optional<Strings>` takes any number, none included.
+    std::variant<bool*, std::string*, Strings*, std::optional<Strings>*> target;
+};
+
+/// One subcommand. It names its arguments, which are filled in before `run` is called.
+class Command {
+public:
+    virtual ~Command() = default;
+
+    virtual std::vector<Argument> arguments() = 0;
+    /// Returns the exit code, or throws an Error.
+    virtual int run(Invocation& invocation) = 0;
+};
+
+}  // namespace ingot

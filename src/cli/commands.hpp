@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "cli/command.hpp"
+
+namespace ingot {
+
+std::unique_ptr<Command> show_command();
+std::unique_ptr<Command> lock_command();
+std::unique_ptr<Command> build_command();
+std::unique_ptr<Command> run_command();
+std::unique_ptr<Command> clean_command();
+
+}  // namespace ingot

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/reporter.hpp"
+#include "base/value.hpp"
+#include "cli/command.hpp"
+#include "fetch/fetcher.hpp"
+#include "manifest/project.hpp"
+
+namespace ingot {
+
+/// The flags that every command takes.
+struct GlobalFlags {
+    std::string store;
+    Strings mirrors;
+    bool offline = false;
+    std::string jobs;
+    std::string variant;
+    std::string arch;
+    bool json = false;
+    bool quiet = false;
+    bool verbose = false;
+
+    std::vector<Argument> arguments();
+};
+
+/// What one run of the program gives its command. The store is opened on first use.
+class Invocation {
+public:
+    Invocation(GlobalFlags flags, Reporter& reporter);
+
+    [[nodiscard]] const GlobalFlags& flags() const { return flags_; }
+    /// The machine's settings, with the flags applied.
+    [[nodiscard]] const Settings& settings() const { return settings_; }
+    Reporter& reporter() { return reporter_; }
+    Store& store();
+    Fetcher& fetcher();
+
+    /// The images that `--variant` and `--arch` leave. Throws when that is none.
+    [[nodiscard]] std::vector<const Manifest*> selected(const Project& project) const;
+
+    /// Prints a command's result to stdout: `json` under `--json`, else `text`.
+    void print(const Value& json, std::string_view text) const;
+
+private:
+    GlobalFlags flags_;
+    Reporter& reporter_;
+    Settings settings_;
+    std::optional<Store> store_;
+    std::optional<Fetcher> fetcher_;
+};
+
+}  // namespace ingot

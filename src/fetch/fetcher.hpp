@@ -1,0 +1,85 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/digest.hpp"
+#include "base/error.hpp"
+#include "base/reporter.hpp"
+#include "fetch/settings.hpp"
+#include "store/store.hpp"
+
+namespace ingot {
+
+/// A place on the network, in canonical terms. The fetcher applies mirrors and escaping.
+struct Location {
+    /// The repository's id, which selects its mirror; empty for a plain URL.
+    std::string repo;
+    std::string url;
+    /// A literal path beneath `url`; may be empty.
+    std::string path;
+};
+
+struct Download {
+    /// For messages, such as "libc6 2.36-9".
+    std::string name;
+    /// Tried in order, until one has the file.
+    std::vector<Location> locations;
+    std::optional<Digest> sha256;
+    /// In hexadecimal, where an index gives only this.
+    std::string sha512;
+    std::optional<std::uint64_t> size;
+};
+
+/// A file on the store's `downloads` shelf.
+struct Fetched {
+    fs::path path;
+    Digest sha256;
+};
+
+/// The bytes that arrived don't have the expected size or hash. They are not kept.
+class MismatchError : public WorkError {
+public:
+    using WorkError::WorkError;
+};
+
+/// No location has the file.
+class NotFoundError : public WorkError {
+public:
+    using WorkError::WorkError;
+};
+
+/// Brings files into the store: in parallel, resumed, retried, and hashed as they arrive. No thread
+/// of its own outlives a call, and constructing one is free.
+class Fetcher {
+public:
+    using Arrival = std::function<void(std::size_t index, const Fetched&)>;
+
+    Fetcher(const Settings& settings, Store& store, Reporter& reporter);
+    ~Fetcher();
+
+    /// Starts the downloads in the order given and calls `arrived`, from any thread, as each is
+    /// verified. One with a SHA-256 that the store has is not fetched. Returns early when `stop`
+    /// is requested.
+    void fetch_all(const std::vector<Download>& downloads, const Arrival& arrived,
+                   const std::stop_token& stop = {});
+    Fetched fetch(const Download& download);
+
+    /// Today's version of a file that changes, such as InRelease; nothing if the server has none.
+    /// Offline, it is the version last fetched.
+    std::optional<Fetched> fetch_current(const Location& location);
+
+    /// Whether this machine accepts an expired Release file from a repository: `allow-stale` names
+    /// it, or its mirror is the host's and the host's apt has that check off.
+    bool accepts_stale(const Location& repository);
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace ingot

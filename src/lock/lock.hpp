@@ -1,0 +1,118 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/digest.hpp"
+#include "base/text.hpp"
+
+namespace ingot {
+
+/// The revision of the rules that turn a lock into bytes. A released revision never changes.
+inline constexpr int current_image_format = 1;
+
+/// The generated, empty package that carries `LockedImage::provided`. It has version "1" and
+/// architecture "all", and stands in a wave but not among the packages.
+inline constexpr std::string_view provided_package_name = "ingot-provided";
+
+struct LockedRelease {
+    std::string suite;
+    Digest sha256;
+    std::int64_t date = 0;
+
+    bool operator==(const LockedRelease&) const = default;
+};
+
+struct LockedRepo {
+    std::string id;
+    /// Canonical, with no final slash.
+    std::string url;
+    /// A suite that ends in "/" is a flat repository's folder.
+    Strings suites;
+    Strings components;
+    Strings fingerprints;
+    /// A vendor's key in OpenPGP's binary form. Empty for the distribution's own keys.
+    std::string key;
+    std::vector<LockedRelease> releases;
+
+    bool operator==(const LockedRepo&) const = default;
+};
+
+struct LockedPackage {
+    std::string name;
+    std::string version;
+    std::string arch;
+    std::string source;
+    std::string source_version;
+    std::string repo;
+    /// The literal path beneath the repository's URL.
+    std::string path;
+    std::uint64_t size = 0;
+    /// In bytes, as the index estimates it; 0 where it doesn't.
+    std::uint64_t installed_size = 0;
+    Digest sha256;
+    /// Control fields that the resolver reads (Depends, Provides, Essential...), by their names.
+    std::map<std::string, std::string> fields;
+    /// Asked for by the manifest or part of the base, rather than pulled in as a dependency.
+    bool manual = false;
+    /// Pinned by the manifest, so apt holds it inside the image.
+    bool held = false;
+
+    bool operator==(const LockedPackage&) const = default;
+};
+
+/// dpkg unpacks these packages, then configures those. Either list may be empty.
+struct Round {
+    Strings unpack;
+    Strings configure;
+
+    bool operator==(const Round&) const = default;
+};
+
+/// Packages that install together and need nothing from a later wave. Whatever is left
+/// unconfigured after the last round is configured then. The first wave is the essential set with
+/// its dependencies, in one round that only unpacks.
+struct Wave {
+    std::vector<Round> rounds;
+    /// Appended by re-locking, rather than planned with the rest.
+    bool added = false;
+
+    bool operator==(const Wave&) const = default;
+};
+
+/// Every fact that building one variant on one architecture takes from the network.
+struct LockedImage {
+    std::string variant;
+    std::string arch;
+    std::string distribution;
+    std::string codename;
+    bool merged_usr = true;
+    /// The time that the image's own files carry, in seconds since 1970.
+    std::int64_t timestamp = 0;
+    int image_format = current_image_format;
+    std::map<std::string, int> fragments;
+    /// Items of a Provides field, such as "libcuda.so.1 (= 535)".
+    Strings provided;
+    std::vector<LockedRepo> repos;
+    /// Sorted by name, which is unique.
+    std::vector<LockedPackage> packages;
+    std::vector<Wave> waves;
+
+    /// Null when there is none.
+    [[nodiscard]] const LockedPackage* find_package(std::string_view name) const;
+    [[nodiscard]] const LockedRepo* find_repo(std::string_view id) const;
+    bool operator==(const LockedImage&) const = default;
+};
+
+struct Lock {
+    /// Sorted by variant, then architecture.
+    std::vector<LockedImage> images;
+
+    /// Null when there is none.
+    [[nodiscard]] const LockedImage* find(std::string_view variant, std::string_view arch) const;
+    bool operator==(const Lock&) const = default;
+};
+
+}  // namespace ingot

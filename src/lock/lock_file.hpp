@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "lock/lock.hpp"
+
+namespace ingot {
+
+/// NAME.lock for NAME.toml.
+fs::path lock_path(const fs::path& manifest);
+
+/// Nothing when the file doesn't exist. A damaged one throws an InputError with its line.
+std::optional<Lock> read_lock(const fs::path& path);
+
+std::string render_lock(const Lock& lock);
+
+/// The lock that an image carries: its own items, without Release data.
+std::string render_embedded_lock(const LockedImage& image);
+
+}  // namespace ingot

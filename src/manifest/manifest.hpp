@@ -1,0 +1,180 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace ingot {
+
+/// The distribution release that an image starts from.
+struct Base {
+    std::string distribution;  ///< "debian"
+    std::string version;       ///< "12"
+    std::string codename;      ///< "bookworm"
+    /// Whether /bin, /sbin and /lib are links into /usr.
+    bool merged_usr = true;
+};
+
+/// An apt repository, with every default filled in.
+struct Repo {
+    std::string id;
+    /// Canonical, with no final slash; never a mirror.
+    std::string url;
+    /// A suite that ends in "/" is a flat repository's folder; "./" is the URL itself.
+    Strings suites;
+    Strings components;
+    /// A path or a URL. Empty means the distribution's keys, which ship with ingot.
+    std::string key;
+    /// Upper-case, without spaces; empty when the manifest states none.
+    std::string fingerprint;
+    /// Whether the image's apt keeps the repository.
+    bool keep = true;
+    Origin origin;
+};
+
+/// One comparison in a pin.
+struct VersionRule {
+    /// `matches` takes a glob, in which a missing epoch matches any.
+    enum class Relation { matches, less, at_most, at_least, greater };
+
+    Relation relation = Relation::matches;
+    std::string version;
+};
+
+/// One entry of `apt.packages`.
+struct PackageRequest {
+    std::string name;
+    /// Written "!name".
+    bool forbidden = false;
+    std::vector<VersionRule> rules;
+    /// The entry in one canonical spelling, for messages and for the lock.
+    std::string text;
+    Origin origin;
+};
+
+struct DebconfAnswer {
+    std::string value;
+    Origin origin;
+};
+
+struct AptSpec {
+    /// Sorted by name. Entries for other architectures are left out.
+    std::vector<PackageRequest> packages;
+    bool recommends = false;
+    std::map<std::string, DebconfAnswer> debconf;
+    /// Globs over absolute paths, sorted.
+    Strings exclude;
+    /// Names of dependencies that the runtime supplies, sorted.
+    Strings provided;
+};
+
+/// Content named by `from` or `inputs`.
+struct Reference {
+    /// A project file or folder, usable from the current directory. It may hold a glob.
+    fs::path path;
+    Origin origin;
+};
+
+/// One entry of `[files]`.
+struct FileSpec {
+    enum class Kind { text, link, from, directory, remove };
+
+    /// Absolute and normal. A final "/" is kept: it receives a folder's contents or a glob's
+    /// matches.
+    std::string destination;
+    Kind kind = Kind::text;
+    /// The text, or the link's target.
+    std::string text;
+    Reference from;
+    std::optional<std::uint32_t> mode;
+    /// "USER" or "USER:GROUP", as names or numbers; empty means root.
+    std::string owner;
+    bool replace = false;
+    Origin origin;
+};
+
+/// One variable of `[env]`: a plain value, or path edits in the order that they will stand.
+struct EnvSpec {
+    std::optional<std::string> value;
+    Strings prepend;
+    Strings append;
+};
+
+struct UserSpec {
+    std::uint32_t uid = 0;
+    std::uint32_t gid = 0;
+    Strings groups;
+    std::string home;
+    std::string shell;
+    Origin origin;
+};
+
+struct GroupSpec {
+    std::uint32_t gid = 0;
+    Origin origin;
+};
+
+/// A hook.
+struct StepSpec {
+    /// The shell text, from `run` or read from `script`, with LF line ends.
+    std::string script;
+    std::map<std::string, Reference> inputs;
+    std::map<std::string, std::string> env;
+    /// 0 means no limit.
+    std::uint64_t timeout_seconds = 0;
+    Origin origin;
+};
+
+struct OciSpec {
+    std::optional<Strings> entrypoint;
+    std::optional<Strings> cmd;
+    /// As FileSpec::owner.
+    std::string user;
+    Origin user_origin;
+    std::string workdir;
+    /// Each "NUMBER/PROTOCOL".
+    Strings ports;
+    Strings volumes;
+    std::string stop_signal;
+    std::map<std::string, std::string> labels;
+    /// The most layers that the image may have; at least 4.
+    std::size_t max_layers = 40;
+    /// "gzip" or "zstd".
+    std::string compression = "gzip";
+};
+
+enum class Format { chroot, tar, oci, docker };
+
+/// Takes a format's name as manifests and `--format` spell it.
+Format parse_format(const std::string& name, const Origin& origin);
+
+/// One image: a variant on an architecture, merged, expanded and validated.
+struct Manifest {
+    /// Empty when the manifest has no variants.
+    std::string variant;
+    std::string arch;
+    Base base;
+    /// The built-in fragments that were merged, with the revision of each.
+    std::map<std::string, int> fragments;
+    std::vector<Format> formats;
+    /// The base's own repositories first, then the others by id.
+    std::vector<Repo> repos;
+    AptSpec apt;
+    /// Sorted by destination.
+    std::vector<FileSpec> files;
+    std::map<std::string, EnvSpec> env;
+    std::map<std::string, UserSpec> users;
+    std::map<std::string, GroupSpec> groups;
+    std::map<std::string, StepSpec> hooks;
+    OciSpec oci;
+    /// Absolute, normal paths, sorted.
+    Strings state;
+};
+
+}  // namespace ingot

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <optional>
+#include <string_view>
+
+#include "base/file.hpp"
+
+namespace ingot {
+
+/// The store's folders. Any entry can be deleted between runs; it is then made again.
+enum class Shelf {
+    downloads,  ///< Verified files, named by their SHA-256.
+    partial,    ///< Interrupted downloads, kept for resuming.
+    indexes,    ///< Repository metadata and what the resolver derives from it.
+    unpacked,   ///< The files of a deb or an archive, named by its SHA-256.
+    packs,      ///< The bytes of files that scripts wrote.
+    steps,      ///< The tree after each build step, named by the step's inputs.
+    layers,     ///< Which blob holds a layer, named by the layer's contents.
+    blobs,      ///< Compressed layers, named by their SHA-256.
+};
+inline constexpr std::array<std::string_view, 8> shelf_names = {
+    "downloads", "partial", "indexes", "unpacked", "packs", "steps", "layers", "blobs"};
+
+/// One user's cache. An entry is prepared at a `scratch` path and appears whole, by rename, so any
+/// number of threads and processes may share a store.
+class Store {
+public:
+    /// `exclusive` waits until no other process has the store open, and keeps the others out.
+    enum class Access { shared, exclusive };
+
+    /// Creates the store if need be, and removes what killed processes left in it.
+    explicit Store(const fs::path& root, Access access = Access::shared);
+
+    [[nodiscard]] const fs::path& root() const { return root_; }
+    [[nodiscard]] fs::path directory(Shelf shelf) const;
+    /// Where an entry is or would be.
+    [[nodiscard]] fs::path entry(Shelf shelf, std::string_view name) const;
+    /// The entry if it exists, which then counts as used now.
+    [[nodiscard]] std::optional<fs::path> find(Shelf shelf, std::string_view name) const;
+
+    /// An unused path on the store's file system. What is left there goes when the store closes.
+    fs::path scratch();
+    /// Moves a file or directory into place. A file replaces an entry of that name; a directory
+    /// gives way to one.
+    fs::path publish(const fs::path& draft, Shelf shelf, std::string_view name);
+    /// Publishes `bytes` as a file.
+    fs::path put(Shelf shelf, std::string_view name, std::string_view bytes);
+
+private:
+    fs::path root_;
+    File access_;
+    File scratch_claim_;
+    std::optional<TemporaryDirectory> scratch_;
+    std::atomic<std::uint64_t> scratch_count_ = 0;
+};
+
+}  // namespace ingot
