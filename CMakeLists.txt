@@ -62,6 +62,17 @@ ingot_folder(emit USES assemble)
 ingot_folder(cli USES resolve emit OWNS CLI11::CLI11)
 target_compile_definitions(ingot_cli PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
 
+# data/ and the built-in fragments are compiled into the program.
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     data/*.toml data/*.pgp manifests/lib/*.toml)
+add_custom_command(
+  OUTPUT embedded_files.cpp
+  COMMAND ${CMAKE_COMMAND} -D ROOT=${PROJECT_SOURCE_DIR} -D "FILES=${embedded}"
+          -D OUTPUT=embedded_files.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS cmake/embed.cmake ${embedded}
+  VERBATIM)
+target_sources(ingot_catalog PRIVATE embedded_files.cpp)
+
 add_executable(ingot src/cli/main.cpp)
 target_link_libraries(ingot PRIVATE ingot_cli)
 

@@ -1,0 +1,16 @@
+#include "catalog/embedded.hpp"
+
+#include <string>
+
+#include "base/error.hpp"
+
+namespace ingot {
+
+std::string_view embedded_file(std::string_view path) {
+    for (const EmbeddedFile& file : embedded_files()) {
+        if (file.path == path) return file.bytes;
+    }
+    throw WorkError("this build of ingot holds no " + std::string(path));
+}
+
+}  // namespace ingot
