@@ -27,7 +27,8 @@ struct LockedRelease {
 
 struct LockedRepo {
     std::string id;
-    /// Canonical, with no final slash.
+    /// Canonical, with no final slash. A lock file leaves out a `file:` URL, which is a path of
+    /// one machine; it reads back empty, and the manifest supplies it.
     std::string url;
     /// A suite that ends in "/" is a flat repository's folder.
     Strings suites;
@@ -36,6 +37,10 @@ struct LockedRepo {
     /// A vendor's key in OpenPGP's binary form. Empty for the distribution's own keys.
     std::string key;
     std::vector<LockedRelease> releases;
+    /// Where the manifest says that the key is, unless that is a local file.
+    std::string key_url;
+    /// The manifest's `fingerprint`, if it has one.
+    std::string stated_fingerprint;
 
     bool operator==(const LockedRepo&) const = default;
 };
@@ -79,6 +84,8 @@ struct Wave {
     /// Appended by re-locking, rather than planned with the rest.
     bool added = false;
 
+    /// The names, in the order of unpacking.
+    [[nodiscard]] Strings packages() const;
     bool operator==(const Wave&) const = default;
 };
 
@@ -99,7 +106,13 @@ struct LockedImage {
     /// Sorted by name, which is unique.
     std::vector<LockedPackage> packages;
     std::vector<Wave> waves;
+    /// What the manifest asked for: `apt.packages`, `apt.provided` and `apt.recommends`.
+    Strings requested;
+    Strings requested_provided;
+    bool recommends = false;
 
+    /// Such as "amd64" or "cu128/arm64".
+    [[nodiscard]] std::string label() const;
     /// Null when there is none.
     [[nodiscard]] const LockedPackage* find_package(std::string_view name) const;
     [[nodiscard]] const LockedRepo* find_repo(std::string_view id) const;

@@ -7,11 +7,17 @@
 
 namespace ingot {
 
+/// The newest layout of lock files that this program reads, and the one that it writes.
+inline constexpr int lock_file_format = 1;
+
 /// NAME.lock for NAME.toml.
 fs::path lock_path(const fs::path& manifest);
 
 /// Nothing when the file doesn't exist. A damaged one throws an InputError with its line.
 std::optional<Lock> read_lock(const fs::path& path);
+
+/// As `read_lock`, for text; `file` is for messages.
+Lock parse_lock(std::string_view text, const std::string& file);
 
 std::string render_lock(const Lock& lock);
 

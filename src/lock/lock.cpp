@@ -1,0 +1,39 @@
+#include "lock/lock.hpp"
+
+#include <algorithm>
+
+namespace ingot {
+
+Strings Wave::packages() const {
+    Strings names;
+    for (const Round& round : rounds) {
+        names.insert(names.end(), round.unpack.begin(), round.unpack.end());
+    }
+    return names;
+}
+
+std::string LockedImage::label() const {
+    return variant.empty() ? arch : variant + "/" + arch;
+}
+
+const LockedPackage* LockedImage::find_package(std::string_view name) const {
+    const auto found = std::partition_point(packages.begin(), packages.end(),
+                                            [&](const auto& other) { return other.name < name; });
+    return found != packages.end() && found->name == name ? &*found : nullptr;
+}
+
+const LockedRepo* LockedImage::find_repo(std::string_view id) const {
+    for (const LockedRepo& repo : repos) {
+        if (repo.id == id) return &repo;
+    }
+    return nullptr;
+}
+
+const LockedImage* Lock::find(std::string_view variant, std::string_view arch) const {
+    for (const LockedImage& image : images) {
+        if (image.variant == variant && image.arch == arch) return &image;
+    }
+    return nullptr;
+}
+
+}  // namespace ingot

@@ -1,0 +1,282 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ctime>
+#include <set>
+#include <tuple>
+
+#include "base/toml.hpp"
+#include "lock/lock_file.hpp"
+#include "lock/syntax.hpp"
+
+namespace ingot {
+namespace {
+
+constexpr const char* restore_remedy =
+    "Restore the lock from version control, or delete it and run `ingot lock`.";
+
+[[noreturn]] void damaged(const Value& where, const std::string& cause) {
+    throw InputError(where.origin, cause);
+}
+
+using Syntax = bool (*)(std::string_view);
+
+const std::string& valid_text(const Value& value, std::string_view what, Syntax valid) {
+    if (!valid(value.string())) {
+        damaged(value, fmt::format("{} is not a valid `{}`", to_inline_toml(value), what));
+    }
+    return value.string();
+}
+
+/// Reads one table. A key that was never asked for is an error at `finish`.
+class Block {
+public:
+    explicit Block(const Value& table) : table_(table) {}
+
+    const Value* find(std::string_view key) {
+        known_.push_back(key);
+        return table_.find(key);
+    }
+    const Value& at(std::string_view key) {
+        known_.push_back(key);
+        return table_.at(key);
+    }
+    std::string text(std::string_view key, Syntax valid = is_one_line) {
+        return valid_text(at(key), key, valid);
+    }
+    std::string text_or(std::string_view key, const std::string& absent,
+                        Syntax valid = is_one_line) {
+        const Value* value = find(key);
+        return value == nullptr ? absent : valid_text(*value, key, valid);
+    }
+    bool flag(std::string_view key) {
+        const Value* value = find(key);
+        return value != nullptr && value->boolean();
+    }
+    std::span<const Value> items(std::string_view key) {
+        const Value* value = find(key);
+        return value == nullptr ? std::span<const Value>() : value->array();
+    }
+    Strings list(std::string_view key, Syntax valid = is_one_line) {
+        Strings texts;
+        for (const Value& item : items(key)) texts.push_back(valid_text(item, key, valid));
+        return texts;
+    }
+    void finish() const {
+        for (const auto& [key, value] : table_.table()) {
+            if (std::find(known_.begin(), known_.end(), key) == known_.end()) {
+                damaged(value, fmt::format("unknown key `{}`", key));
+            }
+        }
+    }
+
+private:
+    const Value& table_;
+    std::vector<std::string_view> known_;
+};
+
+std::uint64_t read_count(const Value& value) {
+    if (value.integer() < 0) damaged(value, "this number cannot be negative");
+    return value.integer();
+}
+
+Digest read_digest(const Value& value) {
+    const auto digest = Digest::parse(value.string());
+    if (!digest) damaged(value, "a SHA-256 has 64 hexadecimal digits");
+    return *digest;
+}
+
+std::int64_t read_time(const Value& value) {
+    std::tm utc{};
+    const char* end = strptime(value.string().c_str(), "%Y-%m-%dT%H:%M:%SZ", &utc);
+    if (end == nullptr || *end != '\0') damaged(value, "expected a time like 2026-01-31T12:00:00Z");
+    return timegm(&utc);
+}
+
+LockedRepo read_repo(const Value& value) {
+    Block in(value);
+    LockedRepo repo{.id = in.text("id"),
+                    .url = in.text_or("url", ""),
+                    .suites = in.list("suites"),
+                    .components = in.list("components"),
+                    .fingerprints = in.list("fingerprints"),
+                    .key_url = in.text_or("key-url", ""),
+                    .stated_fingerprint = in.text_or("stated-fingerprint", "")};
+    if (const Value* key = in.find("key")) {
+        const auto bytes = from_base64(key->string());
+        if (!bytes) damaged(*key, "the key is not in base64");
+        repo.key = *bytes;
+    }
+    for (const Value& item : in.items("release")) {
+        Block release(item);
+        repo.releases.push_back({release.text("suite"), read_digest(release.at("sha256")),
+                                 read_time(release.at("date"))});
+        release.finish();
+    }
+    in.finish();
+    return repo;
+}
+
+LockedPackage read_package(const Value& value) {
+    Block in(value);
+    LockedPackage package{.name = in.text("name", is_package_name),
+                          .version = in.text("version", is_version),
+                          .arch = in.text("arch", is_package_name),
+                          .repo = in.text("repo"),
+                          .path = in.text("path", is_pool_path),
+                          .size = read_count(in.at("size")),
+                          .sha256 = read_digest(in.at("sha256")),
+                          .manual = in.flag("manual"),
+                          .held = in.flag("held")};
+    package.source = in.text_or("source", package.name, is_package_name);
+    package.source_version = in.text_or("source-version", package.version, is_version);
+    if (const Value* size = in.find("installed-size")) package.installed_size = read_count(*size);
+    for (const auto& [key, item] : value.table()) {
+        const bool control_field = is_package_name(key) && key[0] >= 'A' && key[0] <= 'Z';
+        if (control_field) package.fields[key] = in.text(key);
+    }
+    in.finish();
+    return package;
+}
+
+/// `waiting` holds the packages that no wave has unpacked yet.
+Wave read_wave(const Value& value, std::set<std::string>& waiting) {
+    Block in(value);
+    Wave wave{.added = in.flag("added")};
+    std::set<std::string> unpacked;
+    for (const Value& item : in.at("round").array()) {
+        Block round(item);
+        for (const Value& name : round.items("unpack")) {
+            if (waiting.erase(name.string()) == 0) {
+                damaged(name, name.string() + " is unpacked twice, or is not a locked package");
+            }
+            unpacked.insert(name.string());
+        }
+        for (const Value& name : round.items("configure")) {
+            if (unpacked.erase(name.string()) == 0) {
+                damaged(name, name.string() + " is configured twice, or before it is unpacked");
+            }
+        }
+        wave.rounds.push_back({round.list("unpack"), round.list("configure")});
+        round.finish();
+    }
+    if (wave.rounds.empty()) damaged(value, "this wave has no rounds");
+    in.finish();
+    return wave;
+}
+
+void read_contents(Block& in, LockedImage& image) {
+    for (const Value& item : in.items("repo")) {
+        LockedRepo repo = read_repo(item);
+        if (image.find_repo(repo.id) != nullptr) damaged(item, repo.id + " is listed twice");
+        image.repos.push_back(std::move(repo));
+    }
+    std::set<std::string> waiting;
+    if (!image.provided.empty()) waiting.emplace(provided_package_name);
+    for (const Value& item : in.items("package")) {
+        const LockedPackage& package = image.packages.emplace_back(read_package(item));
+        if (!waiting.insert(package.name).second) damaged(item, package.name + " is listed twice");
+        if (image.find_repo(package.repo) == nullptr) {
+            damaged(item.at("repo"), fmt::format("there is no repository `{}`", package.repo));
+        }
+    }
+    std::sort(image.packages.begin(), image.packages.end(),
+              [](const auto& a, const auto& b) { return a.name < b.name; });
+    const Value& waves = in.at("wave");
+    for (const Value& item : waves.array()) image.waves.push_back(read_wave(item, waiting));
+    if (!waiting.empty()) damaged(waves, "no wave unpacks " + *waiting.begin());
+    if (image.waves.empty() || image.waves[0].rounds.size() != 1 ||
+        !image.waves[0].rounds[0].configure.empty()) {
+        damaged(waves, "the first wave must be one round that only unpacks");
+    }
+}
+
+/// Refuses what a later ingot wrote.
+int read_revision(const Value& value, std::string_view what, int newest) {
+    if (value.integer() < 1) damaged(value, fmt::format("there is no such {}", what));
+    if (value.integer() > newest) {
+        throw InputError(value.origin,
+                         fmt::format("this lock has {} {}, but this ingot knows only up to {}",
+                                     what, value.integer(), newest),
+                         "A newer ingot wrote it. Upgrade ingot.");
+    }
+    return static_cast<int>(value.integer());
+}
+
+LockedImage read_image(const Value& value) {
+    Block in(value);
+    LockedImage image{
+        .variant = in.text_or("variant", ""),
+        .arch = in.text("arch", is_package_name),
+        .distribution = in.text("distribution", is_package_name),
+        .codename = in.text("codename", is_package_name),
+        .merged_usr = in.flag("merged-usr"),
+        .timestamp = read_time(in.at("timestamp")),
+        .image_format = read_revision(in.at("image-format"), "image format", current_image_format),
+        .provided = in.list("provided"),
+        .requested = in.list("requested"),
+        .requested_provided = in.list("requested-provided"),
+        .recommends = in.flag("recommends")};
+    if (const Value* fragments = in.find("fragments")) {
+        for (const auto& [name, revision] : fragments->table()) {
+            image.fragments[name] = static_cast<int>(read_count(revision));
+        }
+    }
+    read_contents(in, image);
+    in.finish();
+    return image;
+}
+
+void refuse_merge_markers(std::string_view text, const std::string& file) {
+    for (const std::string_view marker : {"<<<<<<< ", ">>>>>>> "}) {
+        const std::size_t at = text.find(marker);
+        if (at == std::string_view::npos || (at > 0 && text[at - 1] != '\n')) continue;
+        const auto line = static_cast<int>(std::count(text.begin(), text.begin() + at, '\n'));
+        throw InputError(
+            {file, line + 1}, "the lock holds an unresolved merge conflict",
+            "Take either side whole (`git checkout --theirs`), then run `ingot lock`.");
+    }
+}
+
+Lock read_document(Value document, const std::string& file) {
+    document.origin = {file};
+    Block in(document);
+    read_revision(in.at("format"), "format", lock_file_format);
+    Lock lock;
+    for (const Value& item : in.items("image")) {
+        LockedImage image = read_image(item);
+        if (lock.find(image.variant, image.arch) != nullptr) {
+            damaged(item, image.label() + " is listed twice");
+        }
+        lock.images.push_back(std::move(image));
+    }
+    in.finish();
+    std::sort(lock.images.begin(), lock.images.end(), [](const auto& a, const auto& b) {
+        return std::tie(a.variant, a.arch) < std::tie(b.variant, b.arch);
+    });
+    return lock;
+}
+
+}  // namespace
+
+fs::path lock_path(const fs::path& manifest) {
+    fs::path path = manifest;
+    return manifest.extension() == ".toml" ? path.replace_extension(".lock") : path += ".lock";
+}
+
+Lock parse_lock(std::string_view text, const std::string& file) {
+    refuse_merge_markers(text, file);
+    try {
+        return read_document(parse_toml(text, file), file);
+    } catch (const InputError& error) {
+        if (!error.remedy().empty()) throw;
+        throw InputError(error.what(), restore_remedy);
+    }
+}
+
+std::optional<Lock> read_lock(const fs::path& path) {
+    if (!fs::exists(path)) return std::nullopt;
+    return parse_lock(read_file(path), path.string());
+}
+
+}  // namespace ingot

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ingot {
+
+// What a lock's strings may look like. They reach file names, commands and control files, so both
+// an index's and a lock file's are checked.
+
+/// A package or an architecture.
+bool is_package_name(std::string_view text);
+bool is_version(std::string_view text);
+/// Relative, on one line, with no empty, "." or ".." part.
+bool is_pool_path(std::string_view text);
+bool is_one_line(std::string_view text);
+
+std::string to_base64(std::string_view bytes);
+/// Ignores white space.
+std::optional<std::string> from_base64(std::string_view text);
+
+}  // namespace ingot

@@ -1,0 +1,126 @@
+#include <fmt/core.h>
+
+#include "base/toml.hpp"
+#include "lock/lock_file.hpp"
+#include "lock/syntax.hpp"
+
+namespace ingot {
+namespace {
+
+/// Writes TOML. Empty and false values are left out, and read back as such.
+class Writer {
+public:
+    void line(std::string_view text) { text_.append(text) += '\n'; }
+    void block(std::string_view name) { line(fmt::format("\n[[{}]]", name)); }
+    void value(const std::string& key, const Value& item) {
+        line(to_toml_key(key) + " = " + to_inline_toml(item));
+    }
+    void text(const std::string& key, const std::string& item) {
+        if (!item.empty()) value(key, item);
+    }
+    void flag(const std::string& key, bool set) {
+        if (set) value(key, true);
+    }
+    /// One item a line, so that a change is one line of a diff.
+    void list(const std::string& key, const Strings& items) {
+        if (items.empty()) return;
+        if (items.size() == 1) return value(key, items);
+        line(key + " = [");
+        for (const std::string& item : items) line("  " + to_inline_toml(item) + ",");
+        line("]");
+    }
+    std::string take() { return std::move(text_); }
+
+private:
+    std::string text_;
+};
+
+void write_repo(Writer& out, const LockedRepo& repo) {
+    out.block("image.repo");
+    out.text("id", repo.id);
+    if (!repo.url.starts_with("file:")) out.text("url", repo.url);
+    out.value("suites", repo.suites);
+    if (!repo.components.empty()) out.value("components", repo.components);
+    out.list("fingerprints", repo.fingerprints);
+    out.text("stated-fingerprint", repo.stated_fingerprint);
+    out.text("key-url", repo.key_url);
+    if (!repo.key.empty()) {
+        constexpr std::size_t width = 96;
+        const std::string key = to_base64(repo.key);
+        out.line("key = '''");
+        for (std::size_t at = 0; at < key.size(); at += width) out.line(key.substr(at, width));
+        out.line("'''");
+    }
+    for (const LockedRelease& release : repo.releases) {
+        out.block("image.repo.release");
+        out.text("suite", release.suite);
+        out.text("date", format_time(release.date));
+        out.text("sha256", release.sha256.hex());
+    }
+}
+
+void write_package(Writer& out, const LockedPackage& package) {
+    out.block("image.package");
+    out.text("name", package.name);
+    out.text("version", package.version);
+    out.text("arch", package.arch);
+    if (package.source != package.name) out.text("source", package.source);
+    if (package.source_version != package.version) {
+        out.text("source-version", package.source_version);
+    }
+    out.flag("manual", package.manual);
+    out.flag("held", package.held);
+    out.text("repo", package.repo);
+    out.text("path", package.path);
+    out.value("size", package.size);
+    if (package.installed_size != 0) out.value("installed-size", package.installed_size);
+    out.text("sha256", package.sha256.hex());
+    for (const auto& [field, text] : package.fields) out.value(field, text);
+}
+
+void write_image(Writer& out, const LockedImage& image) {
+    out.block("image");
+    out.text("variant", image.variant);
+    out.text("arch", image.arch);
+    out.text("distribution", image.distribution);
+    out.text("codename", image.codename);
+    out.flag("merged-usr", image.merged_usr);
+    out.text("timestamp", format_time(image.timestamp));
+    out.value("image-format", image.image_format);
+    if (!image.fragments.empty()) {
+        out.value("fragments", Value::Table(image.fragments.begin(), image.fragments.end()));
+    }
+    out.flag("recommends", image.recommends);
+    out.list("requested", image.requested);
+    out.list("requested-provided", image.requested_provided);
+    out.list("provided", image.provided);
+    for (const LockedRepo& repo : image.repos) write_repo(out, repo);
+    for (const LockedPackage& package : image.packages) write_package(out, package);
+    for (const Wave& wave : image.waves) {
+        out.block("image.wave");
+        out.flag("added", wave.added);
+        for (const Round& round : wave.rounds) {
+            out.block("image.wave.round");
+            out.list("unpack", round.unpack);
+            out.list("configure", round.configure);
+        }
+    }
+}
+
+}  // namespace
+
+std::string render_lock(const Lock& lock) {
+    Writer out;
+    out.line("# Written by `ingot lock`. Commit this file, and don't edit it.");
+    out.value("format", lock_file_format);
+    for (const LockedImage& image : lock.images) write_image(out, image);
+    return out.take();
+}
+
+std::string render_embedded_lock(const LockedImage& image) {
+    Lock lock{.images = {image}};
+    for (LockedRepo& repo : lock.images.front().repos) repo.releases.clear();
+    return render_lock(lock);
+}
+
+}  // namespace ingot
