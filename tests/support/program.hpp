@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/file.hpp"
+#include "base/process.hpp"
 
 namespace ingot::test {
 
@@ -8,5 +9,8 @@ namespace ingot::test {
 fs::path ingot_program();
 /// The top of the source tree.
 fs::path source_directory();
+
+/// What a program of the host prints. Throws, with its errors, when it fails.
+std::string output_of(const Strings& arguments, const ProcessOptions& options = {});
 
 }  // namespace ingot::test

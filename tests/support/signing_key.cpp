@@ -1,0 +1,69 @@
+#include "support/signing_key.hpp"
+
+#include "support/program.hpp"
+
+namespace ingot::test {
+namespace {
+
+/// gpg in a home of its own, on a fixed day.
+class Gpg {
+public:
+    explicit Gpg(const std::string& day) : time_(day + "T000000!") {
+        // Spares the agent from timing its passphrase hash.
+        write_file(home_.path() / "gpg-agent.conf", "s2k-count 65536\ndisable-scdaemon\n");
+    }
+    ~Gpg() { run_process({"gpgconf", "--homedir", home_.path(), "--kill", "gpg-agent"}); }
+
+    std::string operator()(const Strings& arguments, const std::string& input = {}) const {
+        Strings command = {"gpg",
+                           "--homedir",
+                           home_.path(),
+                           "--batch",
+                           "--pinentry-mode",
+                           "loopback",
+                           "--passphrase",
+                           "",
+                           "--trust-model=always",
+                           "--faked-system-time=" + time_};
+        command.insert(command.end(), arguments.begin(), arguments.end());
+        return output_of(command, {.input = input});
+    }
+
+private:
+    TemporaryDirectory home_;
+    std::string time_;
+};
+
+std::string sign(Strings arguments, const std::string& text,
+                 const std::vector<SigningKey>& signers) {
+    const Gpg gpg("20200102");
+    std::string secrets;
+    for (const SigningKey& key : signers) {
+        secrets += key.secret;
+        arguments.push_back("--local-user=" + key.fingerprint);
+    }
+    gpg({"--import"}, secrets);
+    return gpg(arguments, text);
+}
+
+}  // namespace
+
+SigningKey SigningKey::generate(const std::string& name, const std::string& lifetime) {
+    const Gpg gpg("20200101");
+    const std::string status =
+        gpg({"--status-fd=1", "--quick-generate-key", name, "ed25519", "sign", lifetime});
+    return {.fingerprint = split_words(status.substr(status.find("KEY_CREATED"))).at(2),
+            .binary = gpg({"--export"}),
+            .armoured = gpg({"--export", "--armor"}),
+            .secret = gpg({"--export-secret-keys"})};
+}
+
+std::string sign_inline(const std::string& text, const std::vector<SigningKey>& signers) {
+    return sign({"--clearsign"}, text, signers);
+}
+
+std::string sign_detached(const std::string& text, const std::vector<SigningKey>& signers) {
+    return sign({"--detach-sign", "--armor"}, text, signers);
+}
+
+}  // namespace ingot::test
