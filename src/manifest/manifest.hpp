@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "base/value.hpp"
 
 namespace ingot {
 
@@ -175,6 +176,8 @@ struct Manifest {
     OciSpec oci;
     /// Absolute, normal paths, sorted.
     Strings state;
+    /// The merged, expanded TOML that the members above were read from, with each value's origin.
+    Value document;
 };
 
 }  // namespace ingot

@@ -1,0 +1,58 @@
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "cli/locked_project.hpp"
+#include "manifest/annotated.hpp"
+
+namespace ingot {
+namespace {
+
+Value to_report(const Manifest& image) {
+    return Value::Table{{"variant", image.variant},
+                        {"arch", image.arch},
+                        {"fragments", Value::Table(image.fragments.begin(), image.fragments.end())},
+                        {"manifest", image.document},
+                        {"origins", origins_of(image.document)}};
+}
+
+/// One TOML document holds one image, so the rest are named in a comment.
+std::string to_text(const std::vector<const Manifest*>& images) {
+    std::string text;
+    if (images.size() > 1) {
+        text = "# The first of these images; the flags pick another:\n";
+        for (const Manifest* image : images) {
+            const std::string variant =
+                image->variant.empty() ? "" : " --variant " + image->variant;
+            text += fmt::format("#  {} --arch {}\n", variant, image->arch);
+        }
+    }
+    return text + to_annotated_toml(images.front()->document);
+}
+
+class ShowCommand : public Command {
+public:
+    std::vector<Argument> arguments() override {
+        return {{"MANIFEST", "The manifest (default: ingot.toml)", &manifest_}};
+    }
+
+    int run(Invocation& invocation) override {
+        const OpenProject opened = open_project(manifest_);
+        const std::vector<const Manifest*> images = invocation.selected(opened.project);
+        Value::Array reports;
+        for (const Manifest* image : images) reports.push_back(to_report(*image));
+        invocation.print(Value::Table{{"name", opened.project.name}, {"images", reports}},
+                         to_text(images));
+        return 0;
+    }
+
+private:
+    std::string manifest_ = "ingot.toml";
+};
+
+}  // namespace
+
+std::unique_ptr<Command> show_command() {
+    return std::make_unique<ShowCommand>();
+}
+
+}  // namespace ingot

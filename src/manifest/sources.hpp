@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+#include "base/value.hpp"
+
+namespace ingot {
+
+/// One file of a manifest, or one variant's table, conformed to the schema.
+struct ManifestSource {
+    Value document;
+    /// The earlier sources that this one may override, by position: those that it includes,
+    /// directly or not, and for a variant everything outside variants.
+    std::set<std::size_t> overrides;
+};
+
+/// A manifest and all that it includes, in merge order. A file reached twice appears once.
+class ManifestSources {
+public:
+    /// Built-in fragments have the revision in `revisions`, and otherwise their newest.
+    ManifestSources(const fs::path& manifest, std::map<std::string, int> revisions);
+
+    [[nodiscard]] const std::vector<ManifestSource>& in_order() const { return sources_; }
+    /// The revision of each built-in fragment, by its name with "ingot:".
+    [[nodiscard]] const std::map<std::string, int>& fragments() const { return fragments_; }
+
+    /// The names of the variants that were defined and not removed.
+    [[nodiscard]] std::set<std::string> variants() const;
+    /// These sources, followed by a variant's.
+    [[nodiscard]] ManifestSources with_variant(const std::string& name) const;
+
+private:
+    // Each returns the position of the source that it added or found.
+    std::size_t add(Value document, std::set<std::size_t> overrides);
+    std::size_t add_file(const fs::path& path, const Origin& named_at);
+    std::size_t add_builtin(const std::string& name, const Origin& named_at);
+    std::size_t add_text(const std::string& identity, const std::string& file,
+                         std::string_view text, const Origin& named_at);
+
+    std::map<std::string, int> revisions_;
+    std::map<std::string, int> fragments_;
+    std::vector<ManifestSource> sources_;
+    std::map<std::string, std::size_t> positions_;
+    /// The identities of the files that are being included, outermost first.
+    Strings open_;
+    /// What every source added from now on overrides.
+    std::set<std::size_t> beneath_;
+};
+
+/// The contents of a file that a user named. Throws an InputError when there is none.
+std::string read_project_file(const fs::path& path, const Origin& named_at);
+
+}  // namespace ingot

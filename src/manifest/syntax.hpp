@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string>
+
+#include "base/error.hpp"
+
+/// The forms that a manifest's strings take. Each function returns the canonical spelling, or
+/// throws an InputError at `origin`. What passes is safe in the generated files that it goes to:
+/// passwd, group, apt's sources, debconf's selections and the environment files.
+namespace ingot::syntax {
+
+using Check = std::string (*)(const std::string& text, const Origin& origin);
+
+/// Anything without a NUL.
+std::string text(const std::string& text, const Origin& origin);
+/// Text without control characters, tab aside.
+std::string line(const std::string& text, const Origin& origin);
+/// A line that is not empty.
+std::string filled(const std::string& text, const Origin& origin);
+/// The name of a repository, variant, hook or input. It is safe as a file name.
+std::string name(const std::string& text, const Origin& origin);
+std::string variable_name(const std::string& text, const Origin& origin);
+std::string env_name(const std::string& text, const Origin& origin);
+/// One element of a colon-separated list.
+std::string path_element(const std::string& text, const Origin& origin);
+
+/// A user or group name.
+std::string account(const std::string& text, const Origin& origin);
+/// A uid or gid.
+std::string id(const std::string& text, const Origin& origin);
+/// "USER" or "USER:GROUP", as names or numbers.
+std::string owner(const std::string& text, const Origin& origin);
+/// Four octal digits.
+std::string mode(const std::string& text, const Origin& origin);
+
+/// Absolute and normal, with no final slash.
+std::string image_path(const std::string& text, const Origin& origin);
+/// As `image_path`, but a final slash is kept.
+std::string destination(const std::string& text, const Origin& origin);
+/// An image path that fits in a field of /etc/passwd.
+std::string account_path(const std::string& text, const Origin& origin);
+std::string path_glob(const std::string& text, const Origin& origin);
+/// A path relative to `origin`'s file, made usable from the current directory.
+std::string project_path(const std::string& text, const Origin& origin);
+
+/// An http, https or file URL with no final slash. A project path becomes a file URL.
+std::string repo_url(const std::string& text, const Origin& origin);
+/// A URL or a project path.
+std::string key_location(const std::string& text, const Origin& origin);
+/// A suite, a component or a debconf question.
+std::string archive_word(const std::string& text, const Origin& origin);
+std::string fingerprint(const std::string& text, const Origin& origin);
+std::string package_name(const std::string& text, const Origin& origin);
+
+std::string schema_version(const std::string& text, const Origin& origin);
+std::string architecture(const std::string& text, const Origin& origin);
+std::string format(const std::string& text, const Origin& origin);
+/// Such as "90", "30m" or "1h30m", as a number of seconds.
+std::string duration(const std::string& text, const Origin& origin);
+/// "NUMBER/PROTOCOL".
+std::string port(const std::string& text, const Origin& origin);
+std::string signal(const std::string& text, const Origin& origin);
+std::string layer_count(const std::string& text, const Origin& origin);
+std::string compression(const std::string& text, const Origin& origin);
+
+}  // namespace ingot::syntax
