@@ -1,0 +1,69 @@
+#include "fetch/current_file.hpp"
+
+#include <fmt/core.h>
+
+#include "fetch/url.hpp"
+
+namespace ingot {
+namespace {
+
+/// What a server last said about a location.
+struct Answer {
+    /// Nothing if it had no such file.
+    std::optional<Fetched> file;
+    /// A hash of the URL that was asked, since validators mean nothing to another mirror.
+    std::string source;
+    Validators validators;
+};
+
+std::optional<Answer> recall(const Store& store, const std::string& entry) {
+    const std::optional<fs::path> path = store.find(Shelf::indexes, entry);
+    if (!path) return std::nullopt;
+    const Strings lines = split(read_file(*path), '\n');
+    if (lines.size() != 4) return std::nullopt;
+    const Answer answer{.file = find_download(store, {.sha256 = Digest::parse(lines[0])}),
+                        .source = lines[1],
+                        .validators = {lines[2], lines[3]}};
+    if (lines[0].empty()) return answer;
+    const bool intact = answer.file && Digest::of_file(answer.file->path) == answer.file->sha256;
+    return intact ? std::optional(answer) : std::nullopt;
+}
+
+void remember(Store& store, const std::string& entry, const Answer& answer) {
+    store.put(Shelf::indexes, entry,
+              join({answer.file ? answer.file->sha256.hex() : "", answer.source,
+                    answer.validators.etag, answer.validators.last_modified},
+                   "\n"));
+}
+
+}  // namespace
+
+std::optional<Fetched> fetch_current_file(const FetchContext& context, const Location& location) {
+    const std::string canonical_url = join_url(location.url, location.path);
+    const std::string entry = "current-" + Digest::of(canonical_url).hex();
+    const std::optional<Answer> last = recall(context.store, entry);
+    const std::string url = context.transport.url_of(location);
+    if (!context.transport.can_reach(url)) {
+        if (last) return last->file;
+        throw WorkError(
+            fmt::format("offline, and the store lacks {}", without_credentials(canonical_url)),
+            "Run once without --offline, or name a local folder with --mirror ID=FOLDER.");
+    }
+
+    Answer answer{.source = Digest::of(url).hex()};
+    const Answer previous = last && last->source == answer.source ? *last : Answer{};
+    const Download download{.name =
+                                fs::path(location.path.empty() ? url : location.path).filename()};
+    Retrieval retrieval(context, download, nullptr, {});
+    try {
+        answer.file = retrieval.refresh(url, previous.validators);
+        if (!answer.file) return previous.file;
+        answer.validators = retrieval.version();
+    } catch (const NotFoundError& absence) {
+        context.reporter.detail(absence.what());
+    }
+    remember(context.store, entry, answer);
+    return answer.file;
+}
+
+}  // namespace ingot

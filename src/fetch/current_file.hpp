@@ -1,0 +1,11 @@
+#pragma once
+
+#include "fetch/retrieval.hpp"
+
+namespace ingot {
+
+/// As `Fetcher::fetch_current`. The store remembers the last answer for each canonical location,
+/// "no such file" included.
+std::optional<Fetched> fetch_current_file(const FetchContext& context, const Location& location);
+
+}  // namespace ingot

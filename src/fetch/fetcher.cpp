@@ -1,0 +1,144 @@
+#include "fetch/fetcher.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+#include "fetch/current_file.hpp"
+#include "fetch/retrieval.hpp"
+
+namespace ingot {
+namespace {
+
+/// Enough to hide latency, and few enough to be polite to a mirror.
+constexpr std::size_t connections = 6;
+
+/// Offline, names everything that cannot be had before anything is copied.
+void require_reachable(Transport& transport, const std::vector<const Download*>& wanted) {
+    Strings names;
+    for (const Download* download : wanted) {
+        const auto reachable = [&](const Location& location) {
+            return transport.can_reach(transport.url_of(location));
+        };
+        if (std::none_of(download->locations.begin(), download->locations.end(), reachable)) {
+            names.push_back(download->name);
+        }
+    }
+    if (names.empty()) return;
+    throw WorkError(fmt::format("offline, and the store lacks {}", join(names, ", ")),
+                    "Run once without --offline, or name a local folder with --mirror ID=FOLDER.");
+}
+
+/// 0 unless every size is known.
+std::uint64_t total_size(const std::vector<const Download*>& wanted) {
+    std::uint64_t total = 0;
+    for (const Download* download : wanted) {
+        const std::optional<std::uint64_t> size = download->size;
+        if (!size) return 0;
+        total += *size;
+    }
+    return total;
+}
+
+/// Threads that stop together when one of them fails.
+class Crew {
+public:
+    Crew() = default;
+    Crew(const Crew&) = delete;
+    Crew& operator=(const Crew&) = delete;
+    ~Crew() { stop.request_stop(); }
+
+    void start(const std::function<void()>& work) {
+        threads_.emplace_back([this, work] {
+            try {
+                work();
+            } catch (...) {
+                if (stop.request_stop()) failure_ = std::current_exception();
+            }
+        });
+    }
+
+    /// Waits for all, and throws the first failure.
+    void finish() {
+        threads_.clear();
+        if (failure_) std::rethrow_exception(failure_);
+    }
+
+    std::stop_source stop;
+
+private:
+    std::exception_ptr failure_;
+    std::vector<std::jthread> threads_;
+};
+
+}  // namespace
+
+struct Fetcher::State {
+    State(Settings given, Store& store, Reporter& reporter)
+        : settings(std::move(given)), context{settings, store, reporter, transport} {}
+
+    Settings settings;
+    Transport transport{settings};
+    FetchContext context;
+};
+
+Fetcher::Fetcher(const Settings& settings, Store& store, Reporter& reporter)
+    : state_(std::make_unique<State>(settings, store, reporter)) {}
+
+Fetcher::~Fetcher() = default;
+
+void Fetcher::fetch_all(const std::vector<Download>& downloads, const Arrival& arrived,
+                        const std::stop_token& stop) {
+    const FetchContext& context = state_->context;
+    std::vector<std::pair<std::size_t, Fetched>> stored;
+    std::vector<const Download*> wanted;
+    for (std::size_t index = 0; index < downloads.size(); ++index) {
+        if (std::optional<Fetched> found = find_download(context.store, downloads[index])) {
+            stored.emplace_back(index, std::move(*found));
+        } else {
+            wanted.push_back(&downloads[index]);
+        }
+    }
+    if (context.settings.offline) require_reachable(context.transport, wanted);
+
+    std::optional<Activity> activity;
+    const Activity* progress = wanted.empty()
+                                   ? nullptr
+                                   : &activity.emplace(context.reporter, "Downloading",
+                                                       total_size(wanted), Activity::Unit::bytes);
+    std::atomic<std::size_t> next = 0;
+    Crew crew;
+    const std::stop_callback relay(stop, [&] { crew.stop.request_stop(); });
+    for (std::size_t count = std::min(connections, wanted.size()); count > 0; --count) {
+        crew.start([&] {
+            for (std::size_t i = next++; i < wanted.size() && !crew.stop.stop_requested();
+                 i = next++) {
+                const std::optional<Fetched> fetched =
+                    Retrieval(context, *wanted[i], progress, crew.stop.get_token()).run();
+                if (fetched) arrived(wanted[i] - downloads.data(), *fetched);
+            }
+        });
+    }
+    for (const auto& [index, fetched] : stored) {
+        if (!crew.stop.stop_requested()) arrived(index, fetched);
+    }
+    crew.finish();
+}
+
+Fetched Fetcher::fetch(const Download& download) {
+    Fetched result;
+    fetch_all({download}, [&](std::size_t /*index*/, const Fetched& fetched) { result = fetched; });
+    return result;
+}
+
+std::optional<Fetched> Fetcher::fetch_current(const Location& location) {
+    return fetch_current_file(state_->context, location);
+}
+
+bool Fetcher::accepts_stale(const Location& repository) {
+    return state_->transport.accepts_stale(repository);
+}
+
+}  // namespace ingot

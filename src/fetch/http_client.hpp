@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "fetch/transfer.hpp"
+
+namespace ingot {
+
+/// The adapter for libcurl. Any thread may call it; connections are kept for later calls. It
+/// follows the environment's proxy and CA variables.
+class HttpClient {
+public:
+    /// `timeout` is how many seconds a server may stay silent.
+    explicit HttpClient(unsigned timeout) : timeout_(timeout) {}
+
+    /// `usual_proxy` applies unless the environment names one; it may be empty.
+    TransferResult get(const Transfer& transfer, const std::string& usual_proxy);
+
+private:
+    using Handle = std::unique_ptr<void, void (*)(void*)>;
+    Handle take_handle();
+
+    unsigned timeout_;
+    std::mutex mutex_;
+    std::vector<Handle> idle_;
+};
+
+}  // namespace ingot

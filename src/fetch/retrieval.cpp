@@ -1,0 +1,170 @@
+#include "fetch/retrieval.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <condition_variable>
+
+#include "fetch/url.hpp"
+
+namespace ingot {
+namespace {
+
+using Outcome = TransferResult::Outcome;
+
+/// Files that change are Release files and keys, which are far smaller.
+constexpr std::uint64_t changing_size_limit = std::uint64_t{64} << 20U;
+
+/// A quarter of a second, doubled for each failure, or what the server asks; a minute at most.
+void back_off(unsigned failures, std::int64_t asked_seconds, const std::stop_token& stop) {
+    const std::int64_t milliseconds = std::max(std::int64_t{125} << std::min(failures, 8U),
+                                               std::min<std::int64_t>(asked_seconds, 60) * 1000);
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait_for(lock, stop, std::chrono::milliseconds(milliseconds),
+                                           [] { return false; });
+}
+
+}  // namespace
+
+std::optional<Fetched> Retrieval::run() {
+    Strings urls;
+    for (const Location& location : download_.locations) {
+        std::string url = context_.transport.url_of(location);
+        if (context_.transport.can_reach(url)) urls.push_back(std::move(url));
+    }
+    if (urls.empty()) throw NotFoundError("there is nowhere to fetch " + download_.name + " from");
+
+    Draft draft(context_.store, download_, stop_);
+    if (std::optional<Fetched> fetched_meanwhile = find_download(context_.store, download_)) {
+        report(download_.size.value_or(0));
+        return fetched_meanwhile;
+    }
+    // A fault at one location says more than the file's absence from another.
+    std::exception_ptr failure;
+    for (const std::string& url : urls) {
+        try {
+            version_ = {};
+            return read_verified({.url = url}, draft);
+        } catch (const NotFoundError&) {
+            if (!failure) failure = std::current_exception();
+        } catch (const WorkError&) {
+            failure = std::current_exception();
+        }
+    }
+    std::rethrow_exception(failure);
+}
+
+std::optional<Fetched> Retrieval::refresh(const std::string& url, const Validators& known) {
+    size_limit_ = changing_size_limit;
+    Draft draft(context_.store, download_, stop_);
+    return read_verified({.url = url, .known = known, .changes = true}, draft);
+}
+
+std::optional<Fetched> Retrieval::read_verified(const Transfer& request, Draft& draft) {
+    const std::string source = without_credentials(request.url);
+    context_.reporter.detail("fetching " + source);
+    if (draft.size() > 0) {
+        try {
+            if (!read_patiently(request, draft)) return std::nullopt;
+            return draft.commit(source);
+        } catch (const MismatchError&) {
+            // The bytes from an earlier run or location may be the bad ones.
+            context_.reporter.detail("starting " + download_.name + " afresh");
+        }
+    }
+    if (!read_patiently(request, draft)) return std::nullopt;
+    return draft.commit(source);
+}
+
+bool Retrieval::read_patiently(const Transfer& request, Draft& draft) {
+    report(draft.size());
+    for (unsigned failures = 0; !stop_.stop_requested();) {
+        if (draft.size() > 0 && download_.size && draft.size() >= *download_.size) return true;
+        const std::uint64_t before = furthest_;
+        const TransferResult result = read_once(request, draft);
+        if (result.outcome == Outcome::complete) return true;
+        if (result.outcome == Outcome::stopped || result.outcome == Outcome::unchanged) break;
+        if (result.outcome == Outcome::bad_range && draft.size() > 0) {
+            draft.clear();
+            if (failures++ <= context_.settings.retries) continue;
+        }
+        if (result.outcome != Outcome::transient) throw_failure(request.url, result);
+        if (furthest_ > before) {
+            failures = 0;
+            continue;
+        }
+        if (++failures > context_.settings.retries) throw_failure(request.url, result);
+        context_.reporter.detail(fmt::format("retrying {}: {}", download_.name, result.problem));
+        back_off(failures, result.retry_after, stop_);
+    }
+    return false;
+}
+
+TransferResult Retrieval::read_once(Transfer transfer, Draft& draft) {
+    // With no hash to catch a splice of two versions, the server has to vouch for the version.
+    if (!has_hash()) {
+        transfer.resuming = version_;
+        if (version_.etag.empty() && version_.last_modified.empty()) draft.clear();
+    }
+    bool begun = false;
+    transfer.offset = draft.size();
+    transfer.stop = stop_;
+    transfer.begin = [&](std::uint64_t offset) {
+        begun = true;
+        if (offset != draft.size()) draft.clear();
+    };
+    transfer.sink = [&](std::string_view bytes) {
+        if (draft.size() + bytes.size() > download_.size.value_or(size_limit_)) {
+            draft.clear();
+            throw_too_big(transfer.url);
+        }
+        draft.append(bytes);
+        report(draft.size());
+    };
+    TransferResult result = context_.transport.read(transfer);
+    if (begun) version_ = result.validators;
+    if (result.open_ended && draft.size() < download_.size.value_or(0)) {
+        result.outcome = Outcome::transient;
+        result.problem = fmt::format("the reply ended after {} bytes", draft.size());
+    }
+    const bool conditional = !transfer.known.etag.empty() || !transfer.known.last_modified.empty();
+    if (result.outcome == Outcome::unchanged && !conditional) result.outcome = Outcome::failed;
+    return result;
+}
+
+void Retrieval::throw_failure(const std::string& url, const TransferResult& result) const {
+    const std::string cause = fmt::format("cannot fetch {} from {}: {}", download_.name,
+                                          without_credentials(url), result.problem);
+    if (result.outcome == Outcome::missing) {
+        throw NotFoundError(cause,
+                            "Use a mirror that has it (--mirror ID=URL). If a newer version has "
+                            "replaced it, run `ingot lock --update`.");
+    }
+    throw WorkError(cause, result.remedy.empty()
+                               ? "Check the address, the network and the proxy settings, or use a "
+                                 "mirror (--mirror ID=URL). Running again resumes the download."
+                               : result.remedy);
+}
+
+void Retrieval::throw_too_big(const std::string& url) const {
+    const std::string source = without_credentials(url);
+    if (download_.size) {
+        const std::string hash = download_.sha256 ? " with SHA-256 " + download_.sha256->hex() : "";
+        throw_mismatch(
+            download_, source,
+            fmt::format("it is larger than the expected {} bytes{}", *download_.size, hash));
+    }
+    throw WorkError(fmt::format("{} from {} is larger than the limit of {}", download_.name, source,
+                                format_bytes(size_limit_)),
+                    "Check that the address names the right file.");
+}
+
+void Retrieval::report(std::uint64_t size) {
+    size = std::min(size, download_.size.value_or(size));
+    if (size <= furthest_) return;
+    if (progress_ != nullptr) progress_->advance(size - furthest_);
+    furthest_ = size;
+}
+
+}  // namespace ingot

@@ -1,0 +1,115 @@
+#include "fetch/settings.hpp"
+
+#include <fmt/core.h>
+#include <pwd.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/process.hpp"
+#include "base/toml.hpp"
+#include "fetch/url.hpp"
+
+namespace ingot {
+namespace {
+
+fs::path home() {
+    if (std::string folder = environment_variable("HOME"); !folder.empty()) return folder;
+    const passwd* account = getpwuid(geteuid());
+    return account == nullptr ? "/" : account->pw_dir;
+}
+
+/// The XDG specification has a relative value ignored.
+fs::path xdg_folder(const char* variable, const char* usual) {
+    const fs::path named = environment_variable(variable);
+    return (named.is_absolute() ? named : home() / usual) / "ingot";
+}
+
+/// The CPUs that this process may run on, or fewer under a container's quota.
+unsigned usable_cpus() {
+    cpu_set_t allowed;
+    std::uint64_t count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                              ? CPU_COUNT(&allowed)
+                              : sysconf(_SC_NPROCESSORS_ONLN);
+    constexpr const char* quota_file = "/sys/fs/cgroup/cpu.max";
+    if (access(quota_file, R_OK) == 0) {
+        const Strings words = split_words(read_file(quota_file));
+        const std::uint64_t quota = parse_unsigned(words.at(0)).value_or(0);
+        const std::uint64_t period = parse_unsigned(words.at(1)).value_or(1);
+        if (quota != 0) count = std::min(count, (quota + period - 1) / period);
+    }
+    return static_cast<unsigned>(count);
+}
+
+unsigned number(const Value& value, std::int64_t least, std::int64_t most) {
+    if (value.integer() < least || value.integer() > most) {
+        throw InputError(value.origin, fmt::format("expected a number from {} to {}, found {}",
+                                                   least, most, value.integer()));
+    }
+    return static_cast<unsigned>(value.integer());
+}
+
+/// A path or URL, with a leading "~/" expanded.
+std::string place(const Value& value) {
+    const std::string& text = value.string();
+    if (text.empty()) throw InputError(value.origin, "expected a path or URL, found empty text");
+    return text.starts_with("~/") ? (home() / text.substr(2)).native() : text;
+}
+
+[[noreturn]] void throw_unknown(const std::string& key, const Origin& origin) {
+    const Strings keys = {"allow-stale", "jobs",  "mirrors", "offline",
+                          "retries",     "store", "timeout"};
+    const Strings near = nearest(key, keys);
+    throw InputError(origin, fmt::format("unknown setting `{}`", key),
+                     near.empty() ? fmt::format("The settings are {}.", join(keys, ", "))
+                                  : fmt::format("Did you mean `{}`?", near.front()));
+}
+
+void apply_file(const fs::path& file, Settings& settings) {
+    const fs::path folder = fs::absolute(file).parent_path();
+    const Value document = parse_toml(read_file(file), file);
+    for (const auto& [key, value] : document.table()) {
+        if (key == "store") {
+            settings.store = folder / place(value);
+        } else if (key == "jobs") {
+            settings.jobs = number(value, 1, 4096);
+        } else if (key == "offline") {
+            settings.offline = value.boolean();
+        } else if (key == "retries") {
+            settings.retries = number(value, 0, 100);
+        } else if (key == "timeout") {
+            settings.timeout = number(value, 1, 86400);
+        } else if (key == "allow-stale") {
+            settings.allow_stale =
+                value.is<std::string>() ? Strings{value.string()} : value.strings();
+        } else if (key == "mirrors") {
+            for (const auto& [id, mirror] : value.table()) {
+                settings.mirrors[id] = url_or_folder(place(mirror), folder);
+            }
+        } else {
+            throw_unknown(key, value.origin);
+        }
+    }
+}
+
+}  // namespace
+
+Settings load_settings() {
+    Settings settings{.store = xdg_folder("XDG_CACHE_HOME", ".cache"), .jobs = usable_cpus()};
+    const std::string named = environment_variable("INGOT_SETTINGS");
+    const fs::path file = named.empty() ? xdg_folder("XDG_CONFIG_HOME", ".config") / "settings.toml"
+                                        : fs::path(named);
+    if (access(file.c_str(), F_OK) == 0) {
+        apply_file(file, settings);
+    } else if (!named.empty()) {
+        throw InputError(fmt::format("the settings file {} was not found", named),
+                         "Correct INGOT_SETTINGS, or unset it.");
+    }
+    if (const std::string store = environment_variable("INGOT_STORE"); !store.empty()) {
+        settings.store = store;
+    }
+    return settings;
+}
+
+}  // namespace ingot

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <stop_token>
+#include <string>
+
+#include "base/file.hpp"
+
+namespace ingot {
+
+/// What a server says of a file's version, for asking later whether that has changed.
+struct Validators {
+    std::string etag;
+    std::string last_modified;
+};
+
+/// One attempt to read a URL.
+struct Transfer {
+    std::string url;
+    /// Asks for the bytes from here on, provided that the file is still the version `resuming`.
+    std::uint64_t offset = 0;
+    Validators resuming;
+    /// Asks for nothing if the file is still this version.
+    Validators known;
+    /// The file changes, so a cache on the way has to ask its source.
+    bool changes = false;
+    /// Called before any bytes, with the offset of the first: the one asked for, or 0.
+    std::function<void(std::uint64_t)> begin;
+    /// What it throws ends the transfer and reaches the caller.
+    Sink sink;
+    std::stop_token stop;
+};
+
+struct TransferResult {
+    enum class Outcome {
+        complete,
+        unchanged,
+        missing,    ///< Another location may have the file.
+        bad_range,  ///< Starting from the beginning may work.
+        transient,  ///< Trying again may work.
+        failed,
+        stopped,
+    };
+
+    Outcome outcome = Outcome::complete;
+    /// For messages, such as "HTTP 503".
+    std::string problem;
+    std::string remedy;
+    /// The pause that the server asked for, in seconds.
+    std::int64_t retry_after = 0;
+    Validators validators;
+    /// The server marked the end of the file only by hanging up, so it may have been cut short.
+    bool open_ended = false;
+};
+
+}  // namespace ingot
