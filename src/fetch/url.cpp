@@ -63,7 +63,7 @@ Offsets offsets_in(std::string_view url) {
 }  // namespace
 
 std::string join_url(std::string_view url, std::string_view path) {
-    const std::string base = escape(url, "/-._~%:?#[]@!$&'()*+,;=");
+    std::string base = escape(url, "/-._~%:?#[]@!$&'()*+,;=");
     if (path.empty()) return base;
     path.remove_prefix(std::min(path.find_first_not_of('/'), path.size()));
     return std::string(without_final_slashes(base)) + "/" + escape_path(path);
