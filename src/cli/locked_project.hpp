@@ -4,6 +4,7 @@
 
 #include "cli/invocation.hpp"
 #include "lock/lock.hpp"
+#include "resolve/resolver.hpp"
 
 namespace ingot {
 
@@ -13,8 +14,19 @@ struct OpenProject {
     std::optional<Lock> lock;
 };
 
-/// Reads the lock, then the manifest with the lock's revisions of built-in fragments.
+/// Reads the lock, then the manifest with the lock's revisions of built-in fragments. The lock's
+/// local repositories get their URLs from the manifest.
 OpenProject open_project(const fs::path& manifest);
+
+/// The lock that answers the manifest, with `update` applied to the images that the flags select.
+/// Nothing is written.
+Lock resolve_project(Invocation& invocation, const OpenProject& opened, const Update& update);
+
+/// Throws a CheckError that says what differs, unless the lock answers the manifest.
+void require_current_lock(const OpenProject& opened);
+
+/// Writes the file if `lock` is not what it holds, and returns whether it did.
+bool save_lock(const OpenProject& opened, const Lock& lock);
 
 /// A lock that answers the manifest. When the file does already, this reads no index and uses no
 /// network. Otherwise it re-locks minimally and writes the file, or with `locked` throws a

@@ -1,0 +1,128 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/commands.hpp"
+#include "cli/locked_project.hpp"
+#include "lock/changes.hpp"
+#include "lock/lock_file.hpp"
+#include "resolve/staleness.hpp"
+
+namespace ingot {
+namespace {
+
+void require_locked(const Lock& lock, const std::string& name) {
+    Strings names;
+    for (const LockedImage& image : lock.images) {
+        if (!packages_named(image, name).empty()) return;
+        for (const LockedPackage& package : image.packages) names.push_back(package.name);
+    }
+    const Strings near = nearest(name, names, 3);
+    throw InputError(fmt::format("the lock has no package `{}` to update", name),
+                     near.empty() ? "To add a package, list it in `apt.packages`."
+                                  : fmt::format("Did you mean {}?", join(near, " or ")));
+}
+
+std::string describe(const PackageChange& change) {
+    if (change.from.empty()) return fmt::format("+ {} {}", change.name, change.to);
+    if (change.to.empty()) return fmt::format("- {} {}", change.name, change.from);
+    return fmt::format("~ {} {} -> {}", change.name, change.from, change.to);
+}
+
+Value to_value(const PackageChange& change) {
+    const auto version = [](const std::string& text) { return text.empty() ? Value() : text; };
+    return Value::Table{{"image", change.image},
+                        {"name", change.name},
+                        {"from", version(change.from)},
+                        {"to", version(change.to)}};
+}
+
+std::string summary(const LockedImage& image) {
+    std::uint64_t bytes = 0;
+    for (const LockedPackage& package : image.packages) bytes += package.size;
+    return fmt::format("{}: {} package{}, {} to download\n", image.label(), image.packages.size(),
+                       image.packages.size() == 1 ? "" : "s", format_bytes(bytes));
+}
+
+class LockCommand : public Command {
+public:
+    std::vector<Argument> arguments() override {
+        return {{"MANIFEST", "The manifest (default: ingot.toml)", &manifest_},
+                {"--update", "Move these packages, or all, to their newest versions", &update_},
+                {"--check", "Write nothing, and exit 1 if the lock would change", &check_}};
+    }
+
+    int run(Invocation& invocation) override {
+        const Update update = take_update();
+        OpenProject opened = open_project(manifest_);
+        if (update.everything) opened.project = load_project(manifest_);
+        if (opened.lock) {
+            for (const std::string& name : update.packages) require_locked(*opened.lock, name);
+        }
+        if (check_ && !update_) return check(invocation, opened);
+        const Lock lock = resolve_project(invocation, opened, update);
+        const bool changed = check_ ? opened.lock != lock : save_lock(opened, lock);
+        report(invocation, opened, lock, changed);
+        return check_ && changed ? 1 : 0;
+    }
+
+private:
+    /// `--update` takes every word after it, so the manifest may be among them.
+    Update take_update() {
+        Strings names = update_.value_or(Strings());
+        std::erase(names, "");
+        const auto path = std::find_if(names.begin(), names.end(), [](const std::string& word) {
+            return word.ends_with(".toml") || word.find('/') != std::string::npos;
+        });
+        if (manifest_.empty() && path != names.end()) {
+            manifest_ = *path;
+            names.erase(path);
+        }
+        if (manifest_.empty()) manifest_ = "ingot.toml";
+        return {.everything = update_.has_value() && names.empty(), .packages = names};
+    }
+
+    static int check(const Invocation& invocation, const OpenProject& opened) {
+        const std::string path = lock_path(opened.project.path).string();
+        const Strings differences = opened.lock ? lock_differences(opened.project, *opened.lock)
+                                                : Strings{"there is no lock"};
+        invocation.print(
+            Value::Table{
+                {"lock", path}, {"changed", !differences.empty()}, {"differences", differences}},
+            differences.empty() ? path + " is up to date\n" : "");
+        require_current_lock(opened);
+        return 0;
+    }
+
+    void report(const Invocation& invocation, const OpenProject& opened, const Lock& lock,
+                bool changed) const {
+        const std::string path = lock_path(opened.project.path).string();
+        std::string text;
+        Value::Array changes;
+        for (const PackageChange& change : package_changes(opened.lock.value_or(Lock()), lock)) {
+            changes.push_back(to_value(change));
+            if (!opened.lock) continue;
+            text += (lock.images.size() > 1 ? change.image + ": " : "") + describe(change) + '\n';
+        }
+        if (changed) {
+            for (const LockedImage& image : lock.images) text += summary(image);
+            text += check_ ? path + " would change\n" : "Wrote " + path + '\n';
+        } else {
+            text += path + " is up to date\n";
+        }
+        invocation.print(Value::Table{{"lock", path}, {"changed", changed}, {"packages", changes}},
+                         text);
+    }
+
+    std::string manifest_;
+    std::optional<Strings> update_;
+    bool check_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> lock_command() {
+    return std::make_unique<LockCommand>();
+}
+
+}  // namespace ingot

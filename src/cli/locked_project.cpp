@@ -1,0 +1,87 @@
+#include "cli/locked_project.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "lock/changes.hpp"
+#include "lock/lock_file.hpp"
+#include "resolve/staleness.hpp"
+
+namespace ingot {
+namespace {
+
+void warn_of_differing_architectures(const Lock& lock, Reporter& reporter) {
+    for (std::size_t i = 1; i < lock.images.size(); ++i) {
+        const LockedImage& one = lock.images[i - 1];
+        const LockedImage& other = lock.images[i];
+        if (one.variant != other.variant) continue;
+        for (const LockedPackage& package : one.packages) {
+            const LockedPackage* twin = other.find_package(package.name);
+            if (twin == nullptr || twin->source_version == package.source_version) continue;
+            reporter.warn(fmt::format("{} is {} on {} but {} on {}", package.name, package.version,
+                                      one.label(), twin->version, other.label()));
+        }
+    }
+}
+
+}  // namespace
+
+OpenProject open_project(const fs::path& manifest) {
+    std::optional<Lock> lock = read_lock(lock_path(manifest));
+    if (!lock) return {load_project(manifest), std::nullopt};
+    std::map<std::string, int> revisions;
+    for (const LockedImage& image : lock->images) {
+        revisions.insert(image.fragments.begin(), image.fragments.end());
+    }
+    Project project = load_project(manifest, revisions);
+    locate_local_repos(project, *lock);
+    return {std::move(project), std::move(lock)};
+}
+
+Lock resolve_project(Invocation& invocation, const OpenProject& opened, const Update& update) {
+    const std::vector<const Manifest*> selected = invocation.selected(opened.project);
+    Resolver resolver(invocation.fetcher(), invocation.store(), invocation.reporter(),
+                      std::time(nullptr));
+    Lock lock;
+    for (const Manifest& manifest : opened.project.images) {
+        const LockedImage* previous =
+            opened.lock ? opened.lock->find(manifest.variant, manifest.arch) : nullptr;
+        const bool is_selected = std::count(selected.begin(), selected.end(), &manifest) > 0;
+        lock.images.push_back(
+            resolver.resolve(manifest, previous, is_selected ? update : Update()));
+    }
+    if (opened.lock != lock) warn_of_differing_architectures(lock, invocation.reporter());
+    return lock;
+}
+
+void require_current_lock(const OpenProject& opened) {
+    const std::string path = lock_path(opened.project.path).string();
+    const char* remedy = "Run `ingot lock` and commit the result.";
+    if (!opened.lock) throw CheckError(path + " does not exist", remedy);
+    const Strings differences = lock_differences(opened.project, *opened.lock);
+    if (differences.empty()) return;
+    throw CheckError(fmt::format("{} is out of date:\n  {}", path, join(differences, "\n  ")),
+                     remedy);
+}
+
+bool save_lock(const OpenProject& opened, const Lock& lock) {
+    if (opened.lock == lock) return false;
+    replace_file(lock_path(opened.project.path), render_lock(lock));
+    return true;
+}
+
+Lock current_lock(Invocation& invocation, const OpenProject& opened, bool locked) {
+    if (opened.lock && lock_differences(opened.project, *opened.lock).empty()) return *opened.lock;
+    if (locked) require_current_lock(opened);
+    Lock lock = resolve_project(invocation, opened, {});
+    save_lock(opened, lock);
+    const std::size_t changes = package_changes(opened.lock.value_or(Lock()), lock).size();
+    invocation.reporter().note(fmt::format("Wrote {}: {} package change{}",
+                                           lock_path(opened.project.path).string(), changes,
+                                           changes == 1 ? "" : "s"));
+    return lock;
+}
+
+}  // namespace ingot

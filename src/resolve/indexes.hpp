@@ -1,0 +1,71 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "fetch/fetcher.hpp"
+#include "lock/lock.hpp"
+#include "manifest/manifest.hpp"
+#include "resolve/release.hpp"
+#include "resolve/signature.hpp"
+
+namespace ingot {
+
+/// A verified, uncompressed list of packages.
+struct PackageIndex {
+    std::string repo;
+    /// The folder on the `indexes` shelf that holds it as `Packages`.
+    std::string entry;
+    int priority = 500;
+};
+
+/// The repositories of one image as they stand today.
+struct Indexes {
+    std::vector<LockedRepo> repos;
+    /// In the order in which apt would read them.
+    std::vector<PackageIndex> lists;
+};
+
+/// Fetches and verifies indexes. Images that share a suite see one Release file.
+class IndexLoader {
+public:
+    IndexLoader(Fetcher& fetcher, Store& store, Reporter& reporter, std::int64_t now)
+        : fetcher_(fetcher), store_(store), reporter_(reporter), now_(now) {}
+
+    /// `previous`, which may be null, has the keys that were trusted before.
+    Indexes load(const Manifest& manifest, const LockedImage* previous);
+
+private:
+    struct Suite {
+        const Repo& repo;
+        const Keyring& keyring;
+        std::string name;
+
+        [[nodiscard]] bool flat() const { return name.ends_with('/'); }
+        [[nodiscard]] Location location(const std::string& file) const;
+        [[nodiscard]] std::string describe(const std::string& file) const;
+    };
+    struct Verified {
+        Release release;
+        Digest sha256;
+        Strings signers;
+    };
+
+    Keyring load_keyring(const Repo& repo, const std::string& distribution,
+                         const LockedRepo* previous);
+    Verified load_suite(const Suite& suite, const std::string& arch,
+                        std::vector<PackageIndex>& lists);
+    SignedText fetch_signed_release(const Suite& suite);
+    Verified load_release(const Suite& suite);
+    Strings index_paths(const Suite& suite, const Release& release, const std::string& arch);
+    std::string load_index(const Suite& suite, const Release& release, const std::string& path);
+
+    Fetcher& fetcher_;
+    Store& store_;
+    Reporter& reporter_;
+    std::int64_t now_;
+    std::map<Digest, Verified> releases_;
+};
+
+}  // namespace ingot

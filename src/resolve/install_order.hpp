@@ -1,0 +1,13 @@
+#pragma once
+
+#include "resolve/package_graph.hpp"
+
+namespace ingot {
+
+class AptRoot;
+
+/// The order in which apt unpacks some packages, and that in which it configures them.
+Round apt_order(AptRoot& root, const PackageGraph& graph, const Names& packages,
+                const Names& installed);
+
+}  // namespace ingot

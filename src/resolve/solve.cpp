@@ -1,0 +1,194 @@
+#include <apt-pkg/algorithms.h>
+#include <apt-pkg/error.h>
+
+#include <algorithm>
+
+#include "resolve/provided.hpp"
+#include "resolve/search.hpp"
+#include "resolve/waves.hpp"
+
+namespace ingot {
+namespace {
+
+/// Lets apt choose as it would when bootstrapping: the base first, then the rest on top of it.
+class AptSolver {
+public:
+    AptSolver(Universe& universe, const std::vector<Root>& roots)
+        : universe_(universe), roots_(roots), cache_(&universe.cache(), &universe) {
+        if (!cache_.Init(nullptr)) AptRoot::fail("read the package indexes");
+    }
+
+    /// Nothing if apt gives up.
+    std::optional<std::vector<AptVersion>> solve() {
+        const pkgDepCache::ActionGroup group(cache_);
+        pkgProblemResolver resolver(&cache_);
+        const std::vector<AptPackage> locked = mark_locked();
+        mark_roots(resolver, false);
+        for (const AptVersion& version : marked()) base_.insert(version.ParentPkg().Name());
+        mark_roots(resolver, true);
+        for (const AptPackage& package : locked) {
+            if (cache_[package].Install() && cache_[package].InstBroken()) {
+                cache_.MarkInstall(package, true, 0, false);
+            }
+        }
+        // apt mends by removing packages, which is no way to treat a lock.
+        if (cache_.BrokenCount() != 0 && locked.empty()) resolver.Resolve(true);
+        _error->Discard();
+        const auto is_marked = [&](const Root& root) { return cache_[root.package].Install(); };
+        if (cache_.BrokenCount() != 0 || !std::all_of(roots_.begin(), roots_.end(), is_marked)) {
+            return std::nullopt;
+        }
+        return marked();
+    }
+
+    /// What apt chose before it saw the manifest's packages.
+    [[nodiscard]] const Names& base() const { return base_; }
+
+private:
+    std::vector<AptPackage> mark_locked() {
+        std::vector<AptPackage> packages;
+        const Problem& problem = universe_.problem();
+        // apt follows Recommends only from a package that it marks itself.
+        if (problem.previous == nullptr ||
+            (problem.manifest.apt.recommends && !problem.previous->recommends)) {
+            return packages;
+        }
+        for (const LockedPackage& locked : problem.previous->packages) {
+            const AptPackage package = universe_.find(locked.name);
+            if (package.end() || universe_.candidate(package).end()) continue;
+            cache_.MarkInstall(package, false, 0, false);
+            packages.push_back(package);
+        }
+        return packages;
+    }
+
+    /// All are marked before any dependency is followed, so that they settle alternatives.
+    void mark_roots(pkgProblemResolver& resolver, bool requested) {
+        for (const bool follow : {false, true}) {
+            for (const Root& root : roots_) {
+                if ((root.kind == Root::Kind::requested) != requested) continue;
+                cache_.MarkInstall(root.package, follow);
+                resolver.Protect(root.package);
+            }
+        }
+    }
+
+    std::vector<AptVersion> marked() {
+        std::vector<AptVersion> versions;
+        for (auto package = cache_.PkgBegin(); !package.end(); ++package) {
+            if (cache_[package].Install()) versions.push_back(cache_[package].InstVerIter(cache_));
+        }
+        return versions;
+    }
+
+    Universe& universe_;
+    const std::vector<Root>& roots_;
+    pkgDepCache cache_;
+    Names base_;
+};
+
+Need::Strength strength_of(Relation::Kind kind) {
+    if (kind == Relation::Kind::pre_depends) return Need::Strength::pre_depends;
+    return kind == Relation::Kind::depends ? Need::Strength::depends : Need::Strength::recommends;
+}
+
+PackageGraph build_graph(const Universe& universe, const std::vector<AptVersion>& versions) {
+    std::set<std::size_t> chosen;
+    for (const AptVersion& version : versions) chosen.insert(version->ID);
+    PackageGraph graph;
+    for (const AptVersion& version : versions) {
+        PackageNode node{.package = universe.record(version)};
+        for (const Relation& relation : universe.relations(version)) {
+            if (relation.negative()) continue;
+            Need need{.strength = strength_of(relation.kind)};
+            for (const AptVersion& match : relation.matches) {
+                if (chosen.contains(match->ID)) need.met_by.emplace_back(match.ParentPkg().Name());
+            }
+            need.met_by.erase(std::unique(need.met_by.begin(), need.met_by.end()),
+                              need.met_by.end());
+            if (!need.met_by.empty()) node.needs.push_back(std::move(need));
+        }
+        node.package.manual = node.package.held = false;
+        graph[version.ParentPkg().Name()] = std::move(node);
+    }
+    return graph;
+}
+
+/// Packages rank by how early they are installed, or were in the old lock.
+void rank_packages(PackageGraph& graph, const Names& base, const LockedImage* previous) {
+    const std::size_t waves = previous == nullptr ? 0 : previous->waves.size();
+    for (auto& [name, node] : graph) node.rank = waves + (base.contains(name) ? 0 : 1);
+    for (std::size_t wave = 0; wave < waves; ++wave) {
+        for (const std::string& name : previous->waves[wave].packages()) {
+            if (graph.contains(name)) graph[name].rank = wave;
+        }
+    }
+}
+
+/// Whether everything that the old lock had a reason to hold still has that reason.
+bool only_grew(const Problem& problem, const PackageGraph& graph) {
+    const LockedImage& previous = *problem.previous;
+    const auto stays = [&](const LockedPackage& old) {
+        const auto node = graph.find(old.name);
+        return node != graph.end() && node->second.package.version == old.version &&
+               (node->second.package.manual || !old.manual);
+    };
+    return previous.recommends == problem.manifest.apt.recommends &&
+           previous.requested_provided == problem.manifest.apt.provided &&
+           std::all_of(previous.packages.begin(), previous.packages.end(), stays);
+}
+
+struct Selection {
+    PackageGraph graph;
+    BasePackages base;
+    Strings provided;
+};
+
+Selection select_packages(const Problem& problem, AptRoot& apt_root) {
+    Universe universe(problem, apt_root);
+    const std::vector<Root> roots = find_roots(universe);
+    AptSolver apt(universe, roots);
+    const auto by_apt = apt.solve();
+    Selection selection{
+        .graph = build_graph(universe, by_apt ? *by_apt : search_versions(universe, roots))};
+    PackageGraph& graph = selection.graph;
+    rank_packages(graph, apt.base(), problem.previous);
+
+    Names wanted;
+    for (const Root& root : roots) {
+        const std::string name = root.package.Name();
+        const PackageRequest* request = universe.request(root.package);
+        wanted.insert(name);
+        graph.at(name).package.manual = true;
+        graph.at(name).package.held = request != nullptr && !request->rules.empty();
+        if (root.kind == Root::Kind::essential) selection.base.essential.insert(name);
+        if (root.kind == Root::Kind::apt) selection.base.tools.insert(name);
+    }
+    if (!by_apt || (problem.previous != nullptr && !only_grew(problem, graph))) {
+        prune(graph, closure(graph, wanted, Need::Strength::recommends));
+    }
+
+    selection.provided = provided_items(
+        universe.cache(), problem.manifest.apt.provided, [&](const AptVersion& version) {
+            const auto node = graph.find(version.ParentPkg().Name());
+            return node != graph.end() && node->second.package.version == version.VerStr();
+        });
+    if (!selection.provided.empty()) {
+        graph.at(std::string(provided_package_name)).package = provided_package(selection.provided);
+    }
+    return selection;
+}
+
+}  // namespace
+
+void solve(const Problem& problem, Store& store, LockedImage& image) {
+    AptRoot root(store, problem.manifest.arch, problem.manifest.apt.recommends);
+    const Selection selection = select_packages(problem, root);
+    image.provided = selection.provided;
+    image.waves = plan_waves(root, selection.graph, selection.base, problem.previous);
+    for (const auto& [name, node] : selection.graph) {
+        if (name != provided_package_name) image.packages.push_back(node.package);
+    }
+}
+
+}  // namespace ingot

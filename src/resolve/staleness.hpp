@@ -1,0 +1,19 @@
+#pragma once
+
+#include "lock/lock.hpp"
+#include "manifest/project.hpp"
+
+namespace ingot {
+
+/// How what the manifest asks for differs from what was locked, a phrase each; empty when the lock
+/// answers the manifest. These read no index and use no network.
+Strings lock_differences(const Manifest& manifest, const LockedImage& image);
+Strings lock_differences(const Project& project, const Lock& lock);
+
+/// Gives each local repository of the lock the URL that it has on this machine.
+void locate_local_repos(const Project& project, Lock& lock);
+
+/// An image that records the manifest's requests, and has no repositories or packages yet.
+LockedImage unresolved_image(const Manifest& manifest);
+
+}  // namespace ingot

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "resolve/install_order.hpp"
+
+namespace ingot {
+
+/// The packages that are in every image for their own sake.
+struct BasePackages {
+    Names essential;
+    /// apt, unless the manifest drops it.
+    Names tools;
+};
+
+/// Cuts the graph into waves, keeping those of `previous` (which may be null) as far as it can.
+std::vector<Wave> plan_waves(AptRoot& root, const PackageGraph& graph, const BasePackages& base,
+                             const LockedImage* previous);
+
+}  // namespace ingot
