@@ -57,10 +57,14 @@ ProcessResult run_process(const Strings& arguments, const ProcessOptions& option
     return {status, output.contents(), errors.contents()};
 }
 
+int exit_status(int wait_status) {
+    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+}
+
 int wait_for_process(pid_t child) {
     int status = 0;
     checked(TEMP_FAILURE_RETRY(waitpid(child, &status, 0)), "wait for a process");
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return exit_status(status);
 }
 
 std::vector<char*> c_array(const Strings& strings) {

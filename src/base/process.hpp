@@ -30,6 +30,8 @@ struct ProcessResult {
 /// Runs a program of the host, found through PATH, with no shell. Throws if it cannot be started.
 ProcessResult run_process(const Strings& arguments, const ProcessOptions& options = {});
 
+/// Turns what waitpid(2) gave into a status as in ProcessResult.
+int exit_status(int wait_status);
 /// Waits for a child, and returns a status as in ProcessResult.
 int wait_for_process(pid_t child);
 

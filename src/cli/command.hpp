@@ -1,11 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace ingot {
@@ -28,6 +28,10 @@ public:
     virtual ~Command() = default;
 
     virtual std::vector<Argument> arguments() = 0;
+    /// Receives the words after "--", if there are any.
+    virtual void take_verbatim(const Strings& words) {
+        throw InputError("this command takes nothing after `--`, but got " + words.front());
+    }
     /// Returns the exit code, or throws an Error.
     virtual int run(Invocation& invocation) = 0;
 };

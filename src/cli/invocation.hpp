@@ -39,6 +39,8 @@ public:
     Store& store();
     Fetcher& fetcher();
 
+    /// The one image that `--variant` and `--arch` leave. Throws when that is none or several.
+    [[nodiscard]] const Manifest& only_selected(const Project& project) const;
     /// The images that `--variant` and `--arch` leave. Throws when that is none.
     [[nodiscard]] std::vector<const Manifest*> selected(const Project& project) const;
 

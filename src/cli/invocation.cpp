@@ -1,0 +1,100 @@
+#include "cli/invocation.hpp"
+
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+
+namespace ingot {
+namespace {
+
+constexpr std::uint64_t most_jobs = 1024;
+
+Settings settings_for(const GlobalFlags& flags) {
+    Settings settings = load_settings();
+    if (!flags.store.empty()) settings.store = flags.store;
+    settings.offline = settings.offline || flags.offline;
+    if (!flags.jobs.empty()) {
+        const std::uint64_t jobs = parse_unsigned(flags.jobs).value_or(0);
+        if (jobs == 0 || jobs > most_jobs) {
+            throw InputError(
+                fmt::format("--jobs takes a number from 1 to {}, not {}", most_jobs, flags.jobs));
+        }
+        settings.jobs = static_cast<unsigned>(jobs);
+    }
+    for (const std::string& mirror : flags.mirrors) {
+        const std::size_t equals = mirror.find('=');
+        if (equals == 0 || equals == std::string::npos || equals + 1 == mirror.size()) {
+            throw InputError("--mirror takes ID=URL, not " + mirror,
+                             "For example: --mirror debian=http://mirror.example/debian");
+        }
+        settings.mirrors[mirror.substr(0, equals)] = mirror.substr(equals + 1);
+    }
+    return settings;
+}
+
+std::string choices(const Project& project) {
+    Strings lines;
+    for (const Manifest& image : project.images) {
+        const std::string variant = image.variant.empty() ? "" : "--variant " + image.variant + " ";
+        lines.push_back(variant + "--arch " + image.arch);
+    }
+    return "Choose from: " + join(lines, "; ");
+}
+
+}  // namespace
+
+std::vector<Argument> GlobalFlags::arguments() {
+    return {
+        {"--store", "The store's folder", &store},
+        {"--mirror", "Fetch a repository from elsewhere, as ID=URL", &mirrors},
+        {"--offline", "Use only what the store holds", &offline},
+        {"-j,--jobs", "How many cores to use", &jobs},
+        {"--variant", "Only this variant", &variant},
+        {"--arch", "Only this architecture", &arch},
+        {"--json", "Print the result as JSON", &json},
+        {"-q,--quiet", "Print no progress", &quiet},
+        {"-v,--verbose", "Print details, and the output of scripts", &verbose},
+    };
+}
+
+Invocation::Invocation(GlobalFlags flags, Reporter& reporter)
+    : flags_(std::move(flags)), reporter_(reporter), settings_(settings_for(flags_)) {}
+
+Store& Invocation::store() {
+    return store_ ? *store_ : store_.emplace(settings_.store);
+}
+
+Fetcher& Invocation::fetcher() {
+    return fetcher_ ? *fetcher_ : fetcher_.emplace(settings_, store(), reporter_);
+}
+
+std::vector<const Manifest*> Invocation::selected(const Project& project) const {
+    std::vector<const Manifest*> images;
+    for (const Manifest& image : project.images) {
+        if ((flags_.variant.empty() || flags_.variant == image.variant) &&
+            (flags_.arch.empty() || flags_.arch == image.arch)) {
+            images.push_back(&image);
+        }
+    }
+    if (images.empty()) {
+        throw InputError(Origin{project.path}, "no image has that variant and architecture",
+                         choices(project));
+    }
+    return images;
+}
+
+const Manifest& Invocation::only_selected(const Project& project) const {
+    const std::vector<const Manifest*> images = selected(project);
+    if (images.size() > 1) {
+        throw InputError(Origin{project.path},
+                         "this command needs one image, and there are several", choices(project));
+    }
+    return *images.front();
+}
+
+void Invocation::print(const Value& json, std::string_view text) const {
+    fmt::print("{}", flags_.json ? to_json(json, 2) + "\n" : text);
+    checked(std::fflush(stdout), "write to", "standard output");
+}
+
+}  // namespace ingot

@@ -1,0 +1,147 @@
+#include "sandbox/container.hpp"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <net/if.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/error.hpp"
+#include "base/process.hpp"
+#include "sandbox/kernel_mask.hpp"
+#include "sandbox/mounts.hpp"
+
+namespace ingot {
+namespace {
+
+constexpr std::string_view host_name = "localhost";
+
+void start_loopback() {
+    const File socket(checked(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a socket"),
+                      "");
+    ifreq request{};
+    std::string_view("lo").copy(request.ifr_name, IFNAMSIZ);
+    request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
+    checked(ioctl(socket.descriptor(), SIOCSIFFLAGS, &request), "start the loopback interface");
+}
+
+void redirect_streams(const fs::path& log) {
+    checked(setsid(), "leave the terminal");
+    const File output = File::open(log, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0666);
+    // Scripts that change user still write to /dev/stdout.
+    fchmod(output.descriptor(), 0666);
+    dup2(output.descriptor(), STDOUT_FILENO);
+    dup2(output.descriptor(), STDERR_FILENO);
+}
+
+/// Leaves the command none of what differs between callers, and no way out of its namespaces.
+void reset_process(const Job& job) {
+    for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    if (!job.log.empty()) {
+        dup2(File::open("/dev/null").descriptor(), STDIN_FILENO);
+        // Some programs close every possible descriptor, one by one.
+        rlimit files{};
+        getrlimit(RLIMIT_NOFILE, &files);
+        files.rlim_cur = std::min<rlim_t>(files.rlim_max, 4096);
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    closefrom(STDERR_FILENO + 1);
+    for (const int capability : {CAP_SYS_ADMIN, CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH, CAP_MKNOD}) {
+        checked(prctl(PR_CAPBSET_DROP, capability), "drop a capability");
+    }
+    setgroups(0, nullptr);
+    checked(setgid(job.gid), "become group", std::to_string(job.gid));
+    checked(setuid(job.uid), "become user", std::to_string(job.uid));
+}
+
+[[noreturn]] void execute(const Job& job) {
+    try {
+        reset_process(job);
+        checked(chdir(job.directory.c_str()), "enter", job.directory);
+        std::vector<char*> variables = c_array(job.environment);
+        environ = variables.data();
+        execvp(job.arguments.front().c_str(), c_array(job.arguments).data());
+        throw_errno("run", job.arguments.front());
+    } catch (const std::exception& error) {
+        dprintf(STDERR_FILENO, "%s\n", error.what());
+        _exit(127);
+    }
+}
+
+/// Reaps orphans, as the first process of a namespace must, until the command itself ends.
+Outcome supervise(const Job& job) {
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &children, nullptr);
+    const File signals(checked(signalfd(-1, &children, SFD_CLOEXEC), "watch processes"), "signals");
+    const File timer(checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "make a timer"),
+                     "timer");
+    const itimerspec limit{.it_value = {.tv_sec = static_cast<time_t>(job.timeout_seconds)}};
+    checked(timerfd_settime(timer.descriptor(), 0, &limit, nullptr), "set a timer");
+    KernelMask mask(job.kernel_release);
+
+    const pid_t command = checked(fork(), "start a process");
+    if (command == 0) execute(job);
+    std::array<pollfd, 3> events = {{{mask.descriptor(), POLLIN},
+                                     {timer.descriptor(), POLLIN},
+                                     {signals.descriptor(), POLLIN}}};
+    while (true) {
+        checked(TEMP_FAILURE_RETRY(poll(events.data(), events.size(), -1)), "wait");
+        if (events[0].revents != 0) mask.answer();
+        if (events[1].revents != 0) return {.status = 128 + SIGKILL, .timed_out = true};
+        std::array<char, sizeof(signalfd_siginfo)> signal{};
+        if (events[2].revents == 0 || signals.read(signal) == 0) continue;
+        int status = 0;
+        for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+            if (ended == command) return {.status = exit_status(status)};
+        }
+    }
+}
+
+Outcome initialise(const Job& job) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    umask(022);
+    if (!job.log.empty()) redirect_streams(job.log);
+    checked(sethostname(host_name.data(), host_name.size()), "set the host name");
+    if (!job.network) start_loopback();
+    enter_root(job);
+    // This process holds the host's environment, and the job can see it as /proc/1.
+    checked(prctl(PR_SET_DUMPABLE, 0), "hide the first process");
+    return supervise(job);
+}
+
+}  // namespace
+
+Outcome run_in_container(const Job& job) {
+    const File result = File::in_memory();
+    const int namespaces = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWUTS | CLONE_NEWIPC |
+                           CLONE_NEWCGROUP | (job.network ? 0 : CLONE_NEWNET);
+    const auto first = static_cast<pid_t>(
+        checked(syscall(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0), "create namespaces"));
+    if (first == 0) {
+        const std::string bytes = encode_result([&] { return initialise(job); });
+        _exit(write(result.descriptor(), bytes.data(), bytes.size()) < 0 ? 1 : 0);
+    }
+    wait_for_process(first);
+    return decode_result(result.contents());
+}
+
+}  // namespace ingot

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+
+namespace ingot {
+
+/// Moves this process into user and mount namespaces of its own, in which it is root. An ordinary
+/// user's subordinate ids become ids 1 and up. Its mounts are then invisible to the host and end
+/// with the process. The process must have a single thread. Throws, naming the fix, where the host
+/// doesn't allow this.
+void enter_namespaces();
+
+/// Whether a file can be given this owner in the current user namespace.
+bool can_own(std::uint32_t uid, std::uint32_t gid);
+
+}  // namespace ingot
