@@ -154,18 +154,20 @@ Selection select_packages(const Problem& problem, AptRoot& apt_root) {
     PackageGraph& graph = selection.graph;
     rank_packages(graph, apt.base(), problem.previous);
 
-    Names wanted;
+    Names always, requested;
     for (const Root& root : roots) {
         const std::string name = root.package.Name();
         const PackageRequest* request = universe.request(root.package);
-        wanted.insert(name);
+        (root.kind == Root::Kind::requested ? requested : always).insert(name);
         graph.at(name).package.manual = true;
         graph.at(name).package.held = request != nullptr && !request->rules.empty();
         if (root.kind == Root::Kind::essential) selection.base.essential.insert(name);
         if (root.kind == Root::Kind::apt) selection.base.tools.insert(name);
     }
     if (!by_apt || (problem.previous != nullptr && !only_grew(problem, graph))) {
-        prune(graph, closure(graph, wanted, Need::Strength::recommends));
+        // The base keeps its own alternatives, so that its waves don't depend on the requests.
+        requested.merge(closure(graph, always, Need::Strength::recommends));
+        prune(graph, closure(graph, requested, Need::Strength::recommends));
     }
 
     selection.provided = provided_items(
