@@ -1,0 +1,318 @@
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "lock/lock_file.hpp"
+#include "resolve/child_process.hpp"
+#include "resolve/problem.hpp"
+#include "resolve/staleness.hpp"
+#include "support/errors.hpp"
+
+namespace ingot {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+/// Each package is "NAME VERSION; Field: value; ...".
+std::string index_text(const Strings& packages) {
+    std::string text;
+    for (const std::string& package : packages) {
+        const Strings parts = split(package, ';');
+        const Strings words = split_words(parts[0]);
+        text += fmt::format(
+            "Package: {0}\nVersion: {1}\nArchitecture: {2}\nFilename: ./{0}_{1}.deb\nSize: 1\n"
+            "SHA256: {3}\n",
+            words[0], words[1], words.size() > 2 ? words[2] : "amd64", Digest::of(package).hex());
+        for (std::size_t i = 1; i < parts.size(); ++i) text += std::string(trim(parts[i])) + '\n';
+        text += '\n';
+    }
+    return text;
+}
+
+PackageRequest request(const std::string& text, int line) {
+    const bool forbidden = text[0] == '!';
+    const std::size_t end = text.find_first_of("=<");
+    PackageRequest entry{.name = text.substr(0, end).substr(forbidden ? 1 : 0),
+                         .forbidden = forbidden,
+                         .text = text,
+                         .origin = {"m.toml", line}};
+    if (end != std::string::npos) {
+        using enum VersionRule::Relation;
+        entry.rules.push_back({text[end] == '=' ? matches : less, text.substr(end + 1)});
+    }
+    return entry;
+}
+
+/// Locks again and again, each time starting from the last result.
+class Solver {
+public:
+    void lock(const std::string& requests, const std::set<std::string>& updated = {}) {
+        Manifest manifest{.arch = "amd64", .base = {"debian", "12", "bookworm"}, .apt = apt};
+        int line = 0;
+        for (const auto& text : split_words(requests)) {
+            manifest.apt.packages.push_back(request(text, ++line));
+        }
+        const Indexes indexes{.repos = {{.id = "main"}},
+                              .lists = {list(packages, 500), list(backports, 100)}};
+        const Problem problem{
+            manifest, indexes, image.waves.empty() ? nullptr : &image, updated, {"main"}};
+        const std::string text = run_in_child([&] {
+            LockedImage solved = unresolved_image(manifest);
+            solved.repos = indexes.repos;
+            solve(problem, store_, solved);
+            return render_lock({.images = {solved}});
+        });
+        image = parse_lock(text, "test").images.at(0);
+    }
+
+    [[nodiscard]] std::string chosen() const {
+        Strings names;
+        for (const auto& package : image.packages)
+            names.push_back(package.name + "=" + package.version);
+        return join(names, " ");
+    }
+
+    /// Each wave's sorted names, after a "+" if it was added.
+    [[nodiscard]] Strings waves() const {
+        Strings texts;
+        for (const Wave& wave : image.waves) {
+            Strings names = wave.packages();
+            std::sort(names.begin(), names.end());
+            texts.push_back((wave.added ? "+" : "") + join(names, " "));
+        }
+        return texts;
+    }
+
+    Strings packages, backports;
+    AptSpec apt;
+    LockedImage image;
+
+private:
+    PackageIndex list(const Strings& contents, int priority) {
+        const std::string text = index_text(contents);
+        const std::string entry = Digest::of(text).hex();
+        write_file(store_.entry(Shelf::indexes, entry) / "Packages", text);
+        return {"main", entry, priority};
+    }
+
+    TemporaryDirectory folder_;
+    Store store_{folder_.path()};
+};
+
+struct Case {
+    Strings packages;
+    std::string requests;
+    std::string expected;
+};
+
+TEST(Solve, ChoosesVersions) {
+    const Strings pairs = {"meta 1; Depends: lib (= 1)", "meta 2; Depends: lib (= 2)", "lib 1",
+                           "lib 2"};
+    const Strings foo = {"app 1; Depends: foo", "foo 1",
+                         "foo-extra 2; Provides: foo; Conflicts: foo"};
+    const Strings either = {"app 1; Depends: aa | bb", "aa 1", "bb 1"};
+    const Strings base = {"core 1; Essential: yes", "apt 1; Depends: gpgv", "gpgv 1"};
+    const std::vector<Case> cases = {
+        {pairs, "meta", "lib=2 meta=2"},
+        {pairs, "meta=1", "lib=1 meta=1"},
+        {pairs, "meta lib<2", "lib=1 meta=1"},
+        {foo, "app", "app=1 foo=1"},
+        {foo, "app foo-extra", "app=1 foo-extra=2"},
+        {either, "app", "aa=1 app=1"},
+        {either, "app bb", "app=1 bb=1"},
+        {either, "app !aa", "app=1 bb=1"},
+        {base, "", "apt=1 core=1 gpgv=1"},
+        {base, "!apt", "core=1"},
+        {{"aa 1:1.0", "aa 2.0"}, "aa", "aa=1:1.0"},
+        {{"aa 1:1.0+cu12", "aa 1:2.0+cu13"}, "aa=1.*+cu12", "aa=1:1.0+cu12"},
+        {{"aa 1 all", "aa 2 arm64"}, "aa", "aa=1"},
+        {{"mawk 1; Provides: awk"}, "awk", "mawk=1"},
+        {{"app 1; Depends: py:any", "py 3; Multi-Arch: allowed"}, "app", "app=1 py=3"},
+        {{"app 1; Recommends: aa", "aa 1"}, "app", "app=1"},
+    };
+    for (const Case& test : cases) {
+        Solver solver;
+        solver.packages = test.packages;
+        solver.lock(test.requests);
+        EXPECT_EQ(solver.chosen(), test.expected) << test.requests;
+    }
+}
+
+TEST(Solve, ExplainsWhatCannotBeHad) {
+    const Strings chain = {"app 1; Depends: mid", "mid 1; Depends: lib (>= 2)", "lib 1"};
+    const std::vector<Case> cases = {
+        {chain, "app",
+         "m.toml:1 asks for app\n  app 1 depends on mid\n  mid 1 depends on lib (>= 2)\n"
+         "  but no repository has that; lib is there only as 1"},
+        {chain, "app !mid", "app 1 depends on mid\n  but m.toml:2 has !mid"},
+        {{"aa 1; Depends: cc", "bb 1", "cc 1; Conflicts: bb"},
+         "aa bb",
+         "m.toml:2 asks for bb\n  but cc 1 conflicts with bb, and cc 1 is needed because\n"
+         "    m.toml:1 asks for aa\n    aa 1 depends on cc"},
+        {{"cmake 1"},
+         "cmkae",
+         "m.toml:1: no repository has a package `cmkae` for amd64\nDid you mean cmake?"},
+        {{"aa 1", "aa 2"}, "aa=3", "The repositories have 2, 1."},
+        {{"aa 1; Provides: vv", "bb 1; Provides: vv"}, "vv", "Name one that provides it: aa, bb."},
+        {{"core 1; Essential: yes"}, "!core", "core is essential"},
+    };
+    for (const Case& test : cases) {
+        Solver solver;
+        solver.packages = test.packages;
+        EXPECT_THAT(test::error_of<InputError>([&] { solver.lock(test.requests); }),
+                    HasSubstr(test.expected));
+    }
+}
+
+TEST(Solve, TakesBackportsOnlyWhenPinned) {
+    Solver solver;
+    solver.packages = {"aa 1", "lib 1"};
+    solver.backports = {"aa 2; Depends: lib (>= 2)", "lib 2"};
+    solver.lock("aa");
+    EXPECT_EQ(solver.chosen(), "aa=1");
+    solver.lock("aa=2");
+    EXPECT_EQ(solver.chosen(), "aa=2 lib=2");
+    EXPECT_TRUE(solver.image.packages[0].held && solver.image.packages[0].manual);
+    EXPECT_FALSE(solver.image.packages[1].held || solver.image.packages[1].manual);
+}
+
+TEST(Solve, FollowsRecommendsOnRequest) {
+    Solver solver;
+    solver.packages = {"app 1; Recommends: aa, absent", "aa 1"};
+    for (const bool recommends : {false, true, false}) {
+        solver.apt.recommends = recommends;
+        solver.lock("app");
+        EXPECT_EQ(solver.chosen(), recommends ? "aa=1 app=1" : "app=1");
+    }
+}
+
+TEST(Solve, ProvidedWinsOverRealProviders) {
+    Solver solver;
+    solver.packages = {"app 1; Depends: libcuda1 | libcuda.so.1 (>= 520), smi",
+                       "other 1; Depends: libcuda.so.1 (>= 600)",
+                       "libcuda1 535; Provides: libcuda.so.1 (= 535)", "smi 1"};
+    solver.lock("app");
+    EXPECT_EQ(solver.chosen(), "app=1 libcuda1=535 smi=1");
+    solver.apt.provided = {"libcuda.so.1", "smi"};
+    solver.lock("app");
+    EXPECT_EQ(solver.chosen(), "app=1");
+    EXPECT_THAT(solver.image.provided, ElementsAre("libcuda.so.1 (= 520)", "smi"));
+    EXPECT_THAT(solver.waves(), ElementsAre("", "app ingot-provided"));
+}
+
+TEST(Solve, RelocksMinimally) {
+    Solver solver;
+    solver.packages = {"app 1; Depends: lib, aa | bb", "lib 1", "bb 1", "cc 1"};
+    solver.lock("app cc");
+    solver.packages = {"app 2; Depends: lib (>= 2), aa | bb",
+                       "lib 2",
+                       "aa 1",
+                       "bb 2",
+                       "cc 2",
+                       "tool 1; Depends: lib",
+                       "tool 2; Depends: lib (>= 2)"};
+    solver.lock("app cc tool");
+    EXPECT_EQ(solver.chosen(), "app=1 bb=1 cc=1 lib=1 tool=1");
+    solver.lock("app cc tool", {"app"});
+    EXPECT_EQ(solver.chosen(), "app=2 bb=1 cc=1 lib=2 tool=1");
+    solver.lock("cc tool");
+    EXPECT_EQ(solver.chosen(), "cc=1 lib=2 tool=1");
+}
+
+TEST(Solve, ConfiguresPreDependsInFewRounds) {
+    Solver solver;
+    solver.packages = {"aa 1; Pre-Depends: zz", "zz 1; Depends: yy", "yy 1; Depends: zz",
+                       "bb 1; Pre-Depends: cc", "cc 1"};
+    solver.lock("aa bb");
+    const auto& rounds = solver.image.waves.at(1).rounds;
+    ASSERT_EQ(rounds.size(), 2);
+    EXPECT_THAT(rounds[0].configure, testing::UnorderedElementsAre("cc", "yy", "zz"));
+    EXPECT_THAT(rounds[1].unpack, testing::UnorderedElementsAre("aa", "bb"));
+}
+
+TEST(Solve, AppendsWavesUpToALimit) {
+    Solver solver;
+    solver.packages = {"core 1; Essential: yes; Depends: awk",
+                       "mawk 1; Provides: awk; Priority: required",
+                       "gawk 1; Provides: awk; Priority: optional",
+                       "apt 1",
+                       "p1 1",
+                       "p2 1",
+                       "p3 1",
+                       "p4 1",
+                       "p5 1"};
+    solver.lock("gawk");
+    EXPECT_THAT(solver.waves(), ElementsAre("core mawk", "apt", "gawk"));
+    solver.lock("gawk p1");
+    solver.lock("gawk p1 p2");
+    EXPECT_THAT(solver.waves(), ElementsAre("core mawk", "apt", "gawk", "+p1", "+p2"));
+    solver.packages.insert(solver.packages.end(), {"apt 2; Depends: new", "new 1"});
+    solver.lock("gawk p1 p2", {"apt"});
+    EXPECT_THAT(solver.waves(), ElementsAre("core mawk", "apt new", "gawk", "+p1", "+p2"));
+    solver.lock("p1 p2 p3");
+    solver.lock("p1 p2 p3 p4");
+    EXPECT_THAT(solver.waves(), ElementsAre("core mawk", "apt new", "+p1", "+p2", "+p3", "+p4"));
+    solver.lock("p1 p2 p3 p4 p5");
+    EXPECT_THAT(solver.waves(), ElementsAre("core mawk", "apt new", "p1 p2 p3 p4 p5"));
+}
+
+/// Version 1 or 2 of package `from` needs, or conflicts with, one version of `to`.
+struct Rule {
+    unsigned from, version, to, to_version;
+    bool conflict;
+};
+
+/// `versions` has 0 for an absent package. p0 and p1 are asked for.
+bool consistent(const std::vector<Rule>& rules, const std::vector<unsigned>& versions) {
+    return versions[0] != 0 && versions[1] != 0 &&
+           std::all_of(rules.begin(), rules.end(), [&](const Rule& rule) {
+               return versions[rule.from] != rule.version ||
+                      (versions[rule.to] == rule.to_version) != rule.conflict;
+           });
+}
+
+TEST(Solve, FindsASolutionExactlyWhenOneExists) {
+    constexpr unsigned count = 5, assignments = 243;
+    std::mt19937 random(7);
+    const auto below = [&](unsigned limit) { return static_cast<unsigned>(random() % limit); };
+    int solvable = 0;
+    for (int round = 0; round < 60; ++round) {
+        Solver solver;
+        std::vector<Rule> rules;
+        for (unsigned i = 0; i < count * 2; ++i) {
+            std::string& text =
+                solver.packages.emplace_back(fmt::format("p{} {}", i / 2, i % 2 + 1));
+            for (const bool conflict : {false, true}) {
+                const Rule rule{i / 2, i % 2 + 1, below(count), below(2) + 1, conflict};
+                if (rule.to == rule.from) continue;
+                rules.push_back(rule);
+                text += fmt::format("; {}: p{} (= {})", conflict ? "Conflicts" : "Depends", rule.to,
+                                    rule.to_version);
+            }
+        }
+        bool exists = false;
+        std::vector<unsigned> versions(count);
+        for (unsigned code = 0; code < assignments; ++code) {
+            for (unsigned i = 0, rest = code; i < count; ++i, rest /= 3) versions[i] = rest % 3;
+            exists = exists || consistent(rules, versions);
+        }
+        SCOPED_TRACE(join(solver.packages, "\n"));
+        if (!exists) {
+            EXPECT_THROW(solver.lock("p0 p1"), InputError);
+            continue;
+        }
+        ++solvable;
+        solver.lock("p0 p1");
+        versions.assign(count, 0);
+        for (const auto& package : solver.image.packages) {
+            versions[package.name[1] - '0'] = package.version[0] - '0';
+        }
+        EXPECT_TRUE(consistent(rules, versions)) << solver.chosen();
+    }
+    EXPECT_THAT(solvable, testing::AllOf(testing::Gt(5), testing::Lt(55)));
+}
+
+}  // namespace
+}  // namespace ingot
