@@ -11,8 +11,8 @@
 
 namespace ingot {
 
-AptRoot::AptRoot(Store& store, const std::string& arch, bool recommends)
-    : store_(store), arch_(arch), directory_(fs::absolute(store.scratch())) {
+AptRoot::AptRoot(Store& store, const fs::path& directory, const std::string& arch, bool recommends)
+    : store_(store), arch_(arch), directory_(fs::absolute(directory)) {
     fs::create_directories(directory_ / "etc/apt/apt.conf.d");
     fs::create_directories(directory_ / "etc/apt/sources.list.d");
     write_file(directory_ / "status", "");
@@ -44,7 +44,7 @@ fs::path AptRoot::lists_entry(const std::vector<PackageIndex>& lists) {
     const std::string name = "apt-" + key.digest().hex();
     if (const auto entry = store_.find(Shelf::indexes, name)) return *entry;
 
-    const fs::path draft = store_.scratch();
+    const fs::path draft = directory_ / name;
     fs::create_directory(draft);
     std::string sources;
     for (std::size_t i = 0; i < lists.size(); ++i) {

@@ -14,7 +14,8 @@ namespace ingot {
 /// libapt-pkg cannot be set up twice, so a process makes at most one.
 class AptRoot {
 public:
-    AptRoot(Store& store, const std::string& arch, bool recommends);
+    /// `directory` is an unused path on the store's file system.
+    AptRoot(Store& store, const fs::path& directory, const std::string& arch, bool recommends);
 
     /// The packages of `lists` and the `extra` stanzas, on a system where the stanzas of `status`
     /// are installed. What libapt-pkg derives from `lists` is kept in the store. Close one cache

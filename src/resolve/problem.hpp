@@ -24,7 +24,8 @@ struct Problem {
 };
 
 /// Fills in the packages, waves and `provided` of an image. It sets up libapt-pkg for good, so it
-/// needs a process of its own.
-void solve(const Problem& problem, Store& store, LockedImage& image);
+/// needs a process of its own. The parent must pick `scratch`: a forked Store would hand out
+/// the same paths as the original.
+void solve(const Problem& problem, Store& store, const fs::path& scratch, LockedImage& image);
 
 }  // namespace ingot

@@ -74,8 +74,9 @@ void warn_of_rollback(const LockedImage& image, const LockedImage& previous, Rep
 }
 
 void solve_in_child(const Problem& problem, Store& store, LockedImage& image) {
+    const fs::path scratch = store.scratch();
     const std::string text = run_in_child([&] {
-        solve(problem, store, image);
+        solve(problem, store, scratch, image);
         return render_lock({.images = {image}});
     });
     LockedImage solved = std::move(parse_lock(text, "the resolver's result").images.at(0));

@@ -183,8 +183,8 @@ Selection select_packages(const Problem& problem, AptRoot& apt_root) {
 
 }  // namespace
 
-void solve(const Problem& problem, Store& store, LockedImage& image) {
-    AptRoot root(store, problem.manifest.arch, problem.manifest.apt.recommends);
+void solve(const Problem& problem, Store& store, const fs::path& scratch, LockedImage& image) {
+    AptRoot root(store, scratch, problem.manifest.arch, problem.manifest.apt.recommends);
     const Selection selection = select_packages(problem, root);
     image.provided = selection.provided;
     image.waves = plan_waves(root, selection.graph, selection.base, problem.previous);

@@ -58,10 +58,11 @@ public:
                               .lists = {list(packages, 500), list(backports, 100)}};
         const Problem problem{
             manifest, indexes, image.waves.empty() ? nullptr : &image, updated, {"main"}};
+        const fs::path scratch = store_.scratch();
         const std::string text = run_in_child([&] {
             LockedImage solved = unresolved_image(manifest);
             solved.repos = indexes.repos;
-            solve(problem, store_, solved);
+            solve(problem, store_, scratch, solved);
             return render_lock({.images = {solved}});
         });
         image = parse_lock(text, "test").images.at(0);
