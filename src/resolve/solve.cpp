@@ -15,12 +15,13 @@ class AptSolver {
 public:
     AptSolver(Universe& universe, const std::vector<Root>& roots)
         : universe_(universe), roots_(roots), cache_(&universe.cache(), &universe) {
+        // This holds off apt's slow search for packages to autoremove, which is not used.
+        cache_.IncreaseActionGroupLevel();
         if (!cache_.Init(nullptr)) AptRoot::fail("read the package indexes");
     }
 
     /// Nothing if apt gives up.
     std::optional<std::vector<AptVersion>> solve() {
-        const pkgDepCache::ActionGroup group(cache_);
         pkgProblemResolver resolver(&cache_);
         const std::vector<AptPackage> locked = mark_locked();
         mark_roots(resolver, false);
