@@ -14,7 +14,7 @@ class Recorder : public pkgPackageManager {
 public:
     explicit Recorder(pkgDepCache& cache) : pkgPackageManager(&cache) {
         // apt leaves out a package that has no file.
-        std::fill_n(FileNames, cache.Head().PackageCount, "deb");
+        std::fill_n(&FileNames[0], cache.Head().PackageCount, "deb");
     }
 
     Round order;

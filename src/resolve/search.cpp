@@ -135,7 +135,7 @@ private:
     [[nodiscard]] int chosen_match(const Relation& relation) const {
         for (const AptVersion& match : relation.matches) {
             const int choice = choice_of_[match.ParentPkg()->ID];
-            if (choice != no_choice && choices_[choice].version == match) return choice;
+            if (choice != no_choice && choices_[choice].version->ID == match->ID) return choice;
         }
         return no_choice;
     }
@@ -147,10 +147,11 @@ private:
             const AptPackage package = version.ParentPkg();
             const bool wanted = universe_.request(package) != nullptr ||
                                 (previous != nullptr && previous->find_package(package.Name()));
-            const auto first =
-                std::find_if(relation.matches.begin(), relation.matches.end(),
-                             [&](const AptVersion& match) { return match.ParentPkg() == package; });
-            return std::tuple(!wanted, universe_.candidate(package) != version, first);
+            const auto first = std::find_if(
+                relation.matches.begin(), relation.matches.end(),
+                [&](const AptVersion& match) { return match.ParentPkg()->ID == package->ID; });
+            return std::tuple(!wanted, universe_.candidate(package).Index() != version.Index(),
+                              first);
         };
         std::vector<AptVersion> versions = relation.matches;
         std::stable_sort(versions.begin(), versions.end(), [&](const auto& a, const auto& b) {

@@ -58,7 +58,7 @@ void add_alternative(Relation& relation, const pkgCache::DepIterator& dependency
     const auto rank = [&](const AptVersion& version) {
         const int priority =
             version->Priority == 0 ? int{pkgCache::State::Extra} : version->Priority;
-        return std::tuple(version.ParentPkg() != named, priority,
+        return std::tuple(version.ParentPkg()->ID != named->ID, priority,
                           std::string_view(version.ParentPkg().Name()));
     };
     std::stable_sort(matches.begin(), matches.end(),

@@ -1,5 +1,7 @@
 #include "resolve/waves.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -79,7 +81,8 @@ public:
             std::size_t round = 0;
             for (const std::string& other : first) {
                 if (!unpacked_in.contains(other)) {
-                    throw WorkError(name + " and " + other + " form a loop of Pre-Depends");
+                    throw WorkError(
+                        fmt::format("{} and {} form a loop of Pre-Depends", name, other));
                 }
                 round = std::max(round, unpacked_in[other] + 1);
             }
