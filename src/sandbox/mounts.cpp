@@ -16,7 +16,7 @@ void mount_new(const char* type, const fs::path& target, const char* options,
     checked(mount(type, target.c_str(), type, flags, options), "mount", type);
 }
 
-void bind(const fs::path& source, const fs::path& target, bool writable) {
+void bind_mount(const fs::path& source, const fs::path& target, bool writable) {
     if (!fs::exists(target)) {
         if (fs::is_directory(source)) {
             fs::create_directories(target);
@@ -61,7 +61,7 @@ void mount_proc() {
     mount_new("proc", proc, nullptr, MS_NOSUID | MS_NODEV | MS_NOEXEC);
     // These control the host's kernel, and answer to its root.
     for (const char* name : {"sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi"}) {
-        if (fs::exists(proc / name)) bind(proc / name, proc / name, false);
+        if (fs::exists(proc / name)) bind_mount(proc / name, proc / name, false);
     }
 }
 
@@ -71,7 +71,7 @@ void mount_dev() {
     mount_new("tmpfs", dev, "mode=755", MS_NOSUID);
     // A device can be written through a read-only mount, but its node cannot be changed.
     for (const char* name : {"null", "zero", "full", "random", "urandom", "tty"}) {
-        bind(fs::path("/dev") / name, dev / name, false);
+        bind_mount(fs::path("/dev") / name, dev / name, false);
     }
     fs::create_directory(dev / "pts");
     mount_new("devpts", dev / "pts", "newinstance,ptmxmode=666,mode=620");
@@ -100,7 +100,7 @@ void enter_root(const Job& job) {
     mount_overlay();
     mount_proc();
     mount_dev();
-    for (const Bind& each : job.binds) bind(each.source, "root" + each.target, each.writable);
+    for (const Bind& each : job.binds) bind_mount(each.source, "root" + each.target, each.writable);
     fs::current_path("root");
     checked(syscall(SYS_pivot_root, ".", "."), "change the root");
     checked(umount2(".", MNT_DETACH), "detach the host's root");

@@ -1,0 +1,124 @@
+#include "tree/contents.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/error.hpp"
+
+namespace ingot {
+
+fs::path Contents::holder(const Content& content) const {
+    fs::path entry = store_.entry(content.shelf, content.holder.hex());
+    if (content.shelf == Shelf::unpacked) entry /= std::to_string(content.slot);
+    return entry;
+}
+
+void Contents::stream(const Content& content, const Sink& sink) const {
+    if (content.size == 0) return;
+    const std::uint64_t offset = content.shelf == Shelf::unpacked ? 0 : content.slot;
+    const fs::path path = holder(content);
+    std::error_code missing;
+    if (fs::file_size(path, missing) < offset + content.size || missing) {
+        throw WorkError(fmt::format("the store is damaged: {} is missing or short", path.native()),
+                        fmt::format("Delete {} and build again.",
+                                    store_.entry(content.shelf, content.holder.hex()).native()));
+    }
+    File::open(path).read_range(offset, content.size, sink);
+}
+
+std::string Contents::read(const Content& content) const {
+    std::string text;
+    stream(content, [&](std::string_view piece) { text += piece; });
+    return text;
+}
+
+std::optional<std::string> Contents::read(const Tree& tree, std::string_view path) const {
+    const Node* node = tree.follow(path);
+    if (node == nullptr || !node->is_file()) return std::nullopt;
+    return read(node->content);
+}
+
+Content Contents::add(std::string_view bytes) const {
+    const Digest digest = Digest::of(bytes);
+    if (!bytes.empty() && !store_.find(Shelf::packs, digest.hex())) {
+        store_.put(Shelf::packs, digest.hex(), bytes);
+    }
+    return {.sha256 = digest, .size = bytes.size(), .holder = digest};
+}
+
+Content Contents::add_file(const fs::path& path) const {
+    Digest digest = Digest::of_file(path);
+    if (!store_.find(Shelf::packs, digest.hex())) {
+        // Hashed again while it is copied, in case it is being edited.
+        const fs::path draft = store_.scratch();
+        const File copy = File::create(draft);
+        Hasher hasher;
+        File::open(path).read_rest([&](std::string_view piece) {
+            hasher.update(piece);
+            copy.write(piece);
+        });
+        digest = hasher.finish();
+        store_.publish(draft, Shelf::packs, digest.hex());
+    }
+    const std::uint64_t size = fs::file_size(store_.entry(Shelf::packs, digest.hex()));
+    return {.sha256 = digest, .size = size, .holder = digest};
+}
+
+void Contents::write(Tree& tree, std::string_view path, std::string_view text, std::int64_t mtime,
+                     std::uint32_t mode) const {
+    const std::optional<std::string> resolved = tree.resolve(path);
+    const Node* old = resolved ? tree.find(*resolved) : nullptr;
+    if (!resolved || (old != nullptr && !old->is_file())) {
+        throw WorkError(fmt::format("cannot write {} in the image: it is no regular file", path));
+    }
+    Node node = Node::file(add(text), old == nullptr ? mode : old->mode, mtime);
+    if (old != nullptr) {
+        if (old->content == node.content) return;
+        node.uid = old->uid;
+        node.gid = old->gid;
+    }
+    tree.put(*resolved, std::move(node));
+}
+
+bool Contents::has_packs(const Tree& tree) const {
+    std::set<Digest> packs;
+    for (const auto& [path, node] : tree) {
+        const Content& content = node.content;
+        if (content.size > 0 && content.shelf == Shelf::packs &&
+            packs.insert(content.holder).second &&
+            !store_.find(Shelf::packs, content.holder.hex())) {
+            return false;
+        }
+    }
+    return true;
+}
+
+PackWriter::PackWriter(Store& store)
+    : store_(store), draft_(store.scratch()), file_(File::create(draft_)) {
+    name_.update("pack");
+}
+
+Content PackWriter::add(const File& file, std::uint64_t size) {
+    Hasher hasher;
+    file.read_range(0, size, [&](std::string_view piece) { hasher.update(piece); });
+    const Digest digest = hasher.finish();
+    const auto [entry, is_new] =
+        known_.try_emplace(digest, Content{.sha256 = digest, .size = size, .slot = size_});
+    if (is_new) {
+        file.read_range(0, size, file_.sink());
+        size_ += size;
+        name_.update(digest.bytes());
+    }
+    return entry->second;
+}
+
+void PackWriter::publish(Tree& tree) {
+    const Digest name = name_.finish();
+    if (size_ > 0) store_.publish(draft_, Shelf::packs, name.hex());
+    tree.edit_all([&](const std::string& /*path*/, Node& node) {
+        if (node.is_file() && node.content.holder == Digest()) node.content.holder = name;
+    });
+}
+
+}  // namespace ingot

@@ -1,0 +1,177 @@
+#include "tree/unpacked.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/xz.hpp"
+#include "tree/image_path.hpp"
+
+namespace ingot {
+namespace {
+
+using Type = ArchiveEntry::Type;
+
+constexpr std::string_view index_name = "index";
+
+std::string encode_index(const Unpacked& unpacked) {
+    Encoder out;
+    out.number(unpacked.members.size());
+    for (const auto& [entry, content] : unpacked.members) {
+        out.text(entry.path).number(static_cast<std::uint64_t>(entry.type)).number(entry.mode);
+        out.number(entry.uid).number(entry.gid).text(entry.user).text(entry.group);
+        out.number(entry.mtime).text(entry.target);
+        if (entry.type == Type::file) encode(out, content);
+    }
+    out.number(unpacked.control.size());
+    for (const ControlFile& file : unpacked.control) {
+        out.text(file.name).number(file.mode).number(file.mtime).text(file.bytes);
+    }
+    return out.sealed();
+}
+
+Unpacked decode_index(std::string_view bytes) {
+    using Id = std::uint32_t;
+    Decoder in(bytes);
+    Unpacked unpacked;
+    unpacked.members.resize(in.number());
+    for (auto& [entry, content] : unpacked.members) {
+        entry = {in.text(),       in.number<Type>(),         in.number<Id>(),
+                 in.number<Id>(), in.number<Id>(),           in.text(),
+                 in.text(),       in.number<std::int64_t>(), in.text()};
+        if (entry.type == Type::file) content = decode_content(in);
+    }
+    unpacked.control.resize(in.number());
+    for (ControlFile& file : unpacked.control) {
+        file = {in.text(), in.number<Id>(), in.number<std::int64_t>(), in.text()};
+    }
+    return unpacked;
+}
+
+/// Fills one entry of the `unpacked` shelf.
+class Unpacker {
+public:
+    Unpacker(Store& store, const UnpackRequest& request)
+        : store_(store), request_(request), draft_(store.scratch()) {
+        fs::create_directory(draft_);
+    }
+
+    void read_control(ArchiveReader&& archive) {
+        while (const std::optional<ArchiveEntry> entry = archive.next()) {
+            if (entry->type != Type::file) continue;
+            ControlFile file{std::string(base_name(entry->path)), entry->mode, entry->mtime};
+            archive.read_rest([&](std::string_view piece) { file.bytes += piece; });
+            unpacked_.control.push_back(std::move(file));
+        }
+    }
+
+    void read_members(ArchiveReader&& archive) {
+        while (std::optional<ArchiveEntry> entry = archive.next()) {
+            Member member{std::move(*entry)};
+            member.entry.path = checked_path(member.entry.path);
+            const Type type = member.entry.type;
+            if (type == Type::hard_link) member.entry.target = checked_path(member.entry.target);
+            if (type == Type::file) member.content = write_payload(archive, member.entry);
+            // A user namespace cannot make device nodes, and whatever runs the image fills /dev.
+            if (type != Type::device) unpacked_.members.push_back(std::move(member));
+        }
+    }
+
+    Unpacked publish() {
+        write_file(draft_ / index_name, encode_index(unpacked_));
+        store_.publish(draft_, Shelf::unpacked, request_.sha256.hex());
+        return std::move(unpacked_);
+    }
+
+private:
+    [[nodiscard]] std::string checked_path(const std::string& path) const {
+        if (std::optional<std::string> normal = normal_path(path)) return std::move(*normal);
+        throw InputError(fmt::format("{} holds {}, which leads out of it", request_.name, path),
+                         "Get an archive whose paths have no `..`.");
+    }
+
+    Content write_payload(ArchiveReader& archive, const ArchiveEntry& entry) {
+        Content content{
+            .shelf = Shelf::unpacked, .holder = request_.sha256, .slot = unpacked_.members.size()};
+        const File file = File::create(draft_ / std::to_string(content.slot), 0600);
+        Hasher hasher;
+        archive.read_rest([&](std::string_view piece) {
+            if (request_.stop.stop_requested()) throw WorkError("the build was stopped");
+            hasher.update(piece);
+            file.write(piece);
+            content.size += piece.size();
+        });
+        content.sha256 = hasher.finish();
+        if (is_plain_mode(entry.mode)) {
+            checked(fchmod(file.descriptor(), entry.mode), "set the mode of", file.name());
+        }
+        const std::array<timespec, 2> times = {{{entry.mtime, 0}, {entry.mtime, 0}}};
+        checked(futimens(file.descriptor(), times.data()), "set the time of", file.name());
+        return content;
+    }
+
+    Store& store_;
+    const UnpackRequest& request_;
+    fs::path draft_;
+    Unpacked unpacked_;
+};
+
+}  // namespace
+
+Node Member::node() const {
+    Node node = entry.type == Type::symlink ? Node::symlink(entry.target, entry.mtime)
+                                            : Node::file(content, entry.mode, entry.mtime);
+    if (entry.type == Type::directory) node = {.mode = entry.mode};
+    if (entry.type == Type::fifo) node.type = Node::Type::fifo;
+    node.uid = entry.uid;
+    node.gid = entry.gid;
+    return node;
+}
+
+const ControlFile* Unpacked::control_file(std::string_view name) const {
+    const auto found = std::find_if(control.begin(), control.end(),
+                                    [&](const ControlFile& file) { return file.name == name; });
+    return found == control.end() ? nullptr : &*found;
+}
+
+bool is_plain_mode(std::uint32_t mode) {
+    return (mode & S_IRUSR) != 0 && (mode & ~0755U) == 0;
+}
+
+std::optional<Unpacked> find_unpacked(const Store& store, const Digest& archive) {
+    const std::optional<fs::path> entry = store.find(Shelf::unpacked, archive.hex());
+    if (!entry) return std::nullopt;
+    if (const auto index = read_sealed(*entry / index_name)) return decode_index(*index);
+    fs::remove_all(*entry);
+    return std::nullopt;
+}
+
+Unpacked unpack_deb(Store& store, const UnpackRequest& request) {
+    Unpacker unpacker(store, request);
+    ArchiveReader deb(request.path, request.name);
+    bool has_data = false;
+    while (const std::optional<ArchiveEntry> member = deb.next()) {
+        Source bytes = [&](std::span<char> buffer) {
+            const std::size_t got = deb.read(buffer);
+            request.progress(got);
+            return got;
+        };
+        if (member->path.starts_with("control.tar")) {
+            unpacker.read_control(ArchiveReader(bytes, request.name));
+        } else if (member->path.starts_with("data.tar")) {
+            // libarchive would decode xz on one thread.
+            if (member->path.ends_with(".xz"))
+                bytes = decode_xz(bytes, request.threads, request.name);
+            unpacker.read_members(ArchiveReader(bytes, request.name));
+            has_data = true;
+        }
+    }
+    if (!has_data) throw WorkError(request.name + " is not a deb: it has no data.tar");
+    return unpacker.publish();
+}
+
+}  // namespace ingot

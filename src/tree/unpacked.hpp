@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "tree/node.hpp"
+
+namespace ingot {
+
+/// An entry of an archive. Its path, and a hard link's target, are normal.
+struct Member {
+    ArchiveEntry entry;
+    Content content;
+
+    /// The entry as a node; for a hard link, one that still lacks its content.
+    [[nodiscard]] Node node() const;
+};
+
+struct ControlFile {
+    std::string name;
+    std::uint32_t mode = 0;
+    std::int64_t mtime = 0;
+    std::string bytes;
+};
+
+/// An archive whose regular files lie in the store as payloads, one file each.
+struct Unpacked {
+    std::vector<Member> members;
+    /// A deb's control archive.
+    std::vector<ControlFile> control;
+
+    /// Null when there is none.
+    [[nodiscard]] const ControlFile* control_file(std::string_view name) const;
+};
+
+/// Whether a payload may carry this mode on disk; one that may not has 0600.
+bool is_plain_mode(std::uint32_t mode);
+
+/// The archive with this SHA-256, if the store has it unpacked.
+std::optional<Unpacked> find_unpacked(const Store& store, const Digest& archive);
+
+/// A verified archive to unpack.
+struct UnpackRequest {
+    fs::path path;
+    Digest sha256;
+    /// For messages.
+    std::string name;
+    unsigned threads = 1;
+    std::stop_token stop;
+    /// Told of each stretch of compressed bytes that has been read.
+    std::function<void(std::uint64_t)> progress = [](std::uint64_t) {};
+};
+
+/// Decompresses a deb into the store, in one pass.
+Unpacked unpack_deb(Store& store, const UnpackRequest& request);
+
+}  // namespace ingot
