@@ -1,0 +1,113 @@
+#include "assemble/apt_setup.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace ingot {
+namespace {
+
+/// apt takes sources for the same if they differ only in scheme or slashes.
+std::string source_identity(std::string_view url, const std::string& suite) {
+    const std::string path = fmt::format("{}/{}", url.substr(url.find(':') + 1), suite);
+    return normal_path(path).value_or(path);
+}
+
+void read_one_line_sources(const std::string& text, std::set<std::string>& found) {
+    for (std::string line : split_lines(text)) {
+        if (const auto open = line.find('['); open != std::string::npos) {
+            line.erase(open, line.find(']') - open + 1);
+        }
+        const Strings words = split_words(line);
+        if (words.size() >= 3 && words[0] == "deb")
+            found.insert(source_identity(words[1], words[2]));
+    }
+}
+
+void read_deb822_sources(const std::string& text, std::set<std::string>& found) {
+    std::map<std::string, Strings> fields;
+    for (const std::string& line : split(text + '\n', '\n')) {
+        if (const auto colon = line.find(':'); colon != std::string::npos) {
+            fields[to_lower(line.substr(0, colon))] = split_words(line.substr(colon + 1));
+        }
+        if (!trim(line).empty()) continue;
+        for (const std::string& url :
+             fields["enabled"] == Strings{"no"} ? Strings() : fields["uris"]) {
+            for (const std::string& suite : fields["suites"])
+                found.insert(source_identity(url, suite));
+        }
+        fields.clear();
+    }
+}
+
+/// Those that packages, files and hooks have set up. Naming one again, with another key, would
+/// stop apt altogether.
+std::set<std::string> existing_sources(const Tree& tree, const Contents& contents) {
+    std::set<std::string> found;
+    for (const auto& [path, node] : tree.beneath("/etc/apt")) {
+        if (!path.starts_with("/etc/apt/sources.list")) continue;
+        const std::string text = contents.read(tree, path).value_or("");
+        if (path.ends_with(".list")) read_one_line_sources(text, found);
+        if (path.ends_with(".sources")) read_deb822_sources(text, found);
+    }
+    return found;
+}
+
+void add_source(Tree& tree, const LockedRepo& repo, const std::set<std::string>& existing,
+                const BuildInput& input) {
+    const Contents& contents = input.tools.contents;
+    const std::string keyring =
+        repo.key.empty()
+            ? fmt::format("/usr/share/keyrings/{}-archive-keyring.gpg", input.lock.distribution)
+            : fmt::format("/etc/apt/keyrings/{}.gpg", repo.id);
+    std::string lines;
+    for (const std::string& suite : repo.suites) {
+        if (existing.contains(source_identity(repo.url, suite))) continue;
+        Strings words = {"deb", fmt::format("[signed-by={}]", keyring), repo.url, suite};
+        words.insert(words.end(), repo.components.begin(), repo.components.end());
+        lines += join(words, " ") + '\n';
+    }
+    if (lines.empty()) return;
+    if (!repo.key.empty()) contents.write(tree, keyring, repo.key, input.lock.timestamp);
+    const std::string list = fmt::format("/etc/apt/sources.list.d/{}.list", repo.id);
+    contents.write(tree, list, contents.read(tree, list).value_or("") + lines,
+                   input.lock.timestamp);
+}
+
+void hold_pinned(Tree& tree, const BuildInput& input) {
+    constexpr std::string_view path = "/var/lib/dpkg/status";
+    std::string status = '\n' + input.tools.contents.read(tree, path).value_or("");
+    for (const LockedPackage& package : input.lock.packages) {
+        if (!package.held) continue;
+        constexpr std::string_view wanted = "\nStatus: install ";
+        const auto line = status.find(wanted, status.find("\nPackage: " + package.name + '\n'));
+        const auto end = status.find("\n\n", status.find("\nPackage: " + package.name + '\n'));
+        if (line < end) status.replace(line, wanted.size(), "\nStatus: hold ");
+    }
+    input.tools.contents.write(tree, path, status.substr(1), input.lock.timestamp);
+}
+
+void mark_dependencies(Tree& tree, const BuildInput& input) {
+    std::string states;
+    for (const LockedPackage& package : input.lock.packages) {
+        if (package.manual) continue;
+        states += fmt::format("Package: {}\nArchitecture: {}\nAuto-Installed: 1\n\n", package.name,
+                              input.lock.arch);
+    }
+    input.tools.contents.write(tree, "/var/lib/apt/extended_states", states, input.lock.timestamp);
+}
+
+}  // namespace
+
+void set_up_apt(Tree& tree, const BuildInput& input) {
+    const std::set<std::string> existing = existing_sources(tree, input.tools.contents);
+    for (const Repo& repo : input.manifest.repos) {
+        const LockedRepo* locked = input.lock.find_repo(repo.id);
+        if (repo.keep && locked != nullptr) add_source(tree, *locked, existing, input);
+    }
+    hold_pinned(tree, input);
+    mark_dependencies(tree, input);
+}
+
+}  // namespace ingot

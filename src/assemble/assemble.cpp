@@ -1,0 +1,44 @@
+#include "assemble/assemble.hpp"
+
+#include <fmt/core.h>
+
+#include "assemble/accounts.hpp"
+#include "assemble/apt_setup.hpp"
+#include "assemble/files.hpp"
+#include "assemble/hooks.hpp"
+#include "assemble/scrub.hpp"
+#include "assemble/waves.hpp"
+#include "lock/lock_file.hpp"
+
+namespace ingot {
+
+Image assemble(const BuildInput& input, Steps& steps) {
+    const Manifest& manifest = input.manifest;
+    const Contents& contents = input.tools.contents;
+    const std::int64_t timestamp = input.lock.timestamp;
+
+    Tree tree = install_waves(input, steps);
+    clear_temporary_files(tree);
+    Image image{.installed = tree, .environment = image_environment(manifest.env)};
+    scrub(image.installed, input);
+
+    complete_users(tree, manifest, contents, timestamp);
+    apply_files(tree, input);
+    tree = run_hooks(std::move(tree), input, steps);
+    write_environment(tree, manifest.env, contents, timestamp);
+    set_up_apt(tree, input);
+    contents.write(tree, "/usr/share/ingot/image.lock", render_embedded_lock(input.lock),
+                   timestamp);
+    scrub(tree, input);
+
+    report_dangling_links(tree, input);
+    report_private_keys(tree, input);
+    if (!manifest.oci.user.empty()) {
+        const Owner user = find_owner(tree, contents, manifest.oci.user, manifest.oci.user_origin);
+        image.user = fmt::format("{}:{}", user.uid, user.gid);
+    }
+    image.tree = std::move(tree);
+    return image;
+}
+
+}  // namespace ingot

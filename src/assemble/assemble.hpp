@@ -1,0 +1,21 @@
+#pragma once
+
+#include "assemble/build_input.hpp"
+#include "assemble/steps.hpp"
+
+namespace ingot {
+
+/// An assembled image. The store holds its files' bytes.
+struct Image {
+    /// As the packages left it, before the manifest's files and hooks.
+    Tree installed;
+    Tree tree;
+    Variables environment;
+    /// `oci.user` as "UID:GID"; empty when unset.
+    std::string user;
+};
+
+/// Never resolves, and uses the network only to fetch locked files.
+Image assemble(const BuildInput& input, Steps& steps);
+
+}  // namespace ingot

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace ingot {
+
+/// A JKS store of trusted certificates, with its entries sorted and dated `timestamp`. Nothing if
+/// `bytes` is anything else, or is sealed with another password than Java's default.
+std::optional<std::string> normal_keystore(std::string_view bytes, std::int64_t timestamp);
+
+}  // namespace ingot

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+
+#include "assemble/toolbox.hpp"
+#include "lock/lock.hpp"
+#include "tree/unpacked.hpp"
+
+namespace ingot {
+
+/// The unpacked packages of an image. Those that the store lacks are fetched and decompressed in
+/// the background from construction on: early waves first, and in each the biggest first.
+class Payloads {
+public:
+    Payloads(const LockedImage& image, const Toolbox& tools);
+
+    /// Waits for a package. Throws what made any package fail, or if `stop` is requested.
+    const Unpacked& get(const std::string& name, const std::stop_token& stop = {});
+
+private:
+    void gather(const std::stop_token& stop);
+    void fetch(const std::vector<const LockedPackage*>& packages, const std::stop_token& stop);
+    /// Hands over what `make` returns or throws.
+    void deliver(const std::string& name, const std::function<Unpacked()>& make);
+    void fail(std::exception_ptr failure);
+
+    const LockedImage& image_;
+    const Toolbox& tools_;
+    std::mutex mutex_;
+    std::condition_variable_any changed_;
+    std::map<std::string, Unpacked> ready_;
+    std::exception_ptr failure_;
+    std::jthread gatherer_;
+};
+
+}  // namespace ingot

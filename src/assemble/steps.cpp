@@ -1,0 +1,109 @@
+#include "assemble/steps.hpp"
+
+#include <fmt/core.h>
+
+namespace ingot {
+namespace {
+
+constexpr std::size_t lines_shown = 30;
+constexpr std::uint64_t bytes_read_of_log = std::uint64_t{16} * 1024;
+constexpr std::string_view service_policy = "/usr/sbin/policy-rc.d";
+constexpr std::string_view forbid_services = "#!/bin/sh\nexit 101\n";
+/// What scripts are told where the image has no kernel of its own.
+constexpr std::string_view neutral_kernel = "6.1.0-ingot";
+
+Strings end_of(const fs::path& log) {
+    const File file = File::open(log);
+    const std::uint64_t length = std::min(file.size(), bytes_read_of_log);
+    std::string text;
+    file.read_range(file.size() - length, length, [&](std::string_view piece) { text += piece; });
+    Strings lines = split_lines(text);
+    if (lines.size() > lines_shown) lines.erase(lines.begin(), lines.end() - lines_shown);
+    return lines;
+}
+
+/// dpkg's own line names the package: "dpkg: error processing package NAME (--configure):".
+std::string culprit(const Strings& lines) {
+    for (const std::string& line : lines) {
+        const Strings words = split_words(line);
+        if (line.starts_with("dpkg: error processing ") && words.size() > 4) {
+            const std::string name(base_name(words[words.size() - 2]));
+            return " on the package " + replace_all(name, ".deb", "");
+        }
+    }
+    return "";
+}
+
+}  // namespace
+
+std::optional<Tree> Steps::find(const Digest& key) const {
+    const std::optional<fs::path> entry = tools_.contents.store().find(Shelf::steps, key.hex());
+    const std::optional<std::string> bytes = entry ? read_sealed(*entry) : std::nullopt;
+    if (!bytes) return std::nullopt;
+    Decoder in(*bytes);
+    Tree tree = decode_tree(in);
+    if (!tools_.contents.has_packs(tree)) return std::nullopt;
+    return tree;
+}
+
+Tree Steps::make(const Digest& key, Tree tree, const std::function<void()>& work) {
+    const Contents& contents = tools_.contents;
+    if (tree.find(service_policy) == nullptr) {
+        contents.write(tree, service_policy, forbid_services, timestamp_, 0755);
+    }
+    workspace().load(tree);
+    work();
+    tree = workspace().capture(timestamp_);
+    if (contents.read(tree, service_policy) == forbid_services) tree.erase(service_policy);
+
+    Encoder out;
+    encode(out, tree);
+    contents.store().put(Shelf::steps, key.hex(), out.sealed());
+    return tree;
+}
+
+void Steps::run(const std::string& what, Job job, const Variables& variables) {
+    Variables all = variables;
+    all.insert({{"PATH", std::string(default_path)},
+                {"HOME", "/root"},
+                {"LC_ALL", "C.UTF-8"},
+                {"DEBIAN_FRONTEND", "noninteractive"},
+                {"DEBCONF_NONINTERACTIVE_SEEN", "true"},
+                {"PYTHONHASHSEED", "0"},
+                {"PERL_HASH_SEED", "0"},
+                {"SOURCE_DATE_EPOCH", std::to_string(timestamp_)}});
+    job.environment = assignments(all);
+    job.kernel_release = kernel_release();
+    job.log = workspace().exchange().parent_path() / "log";
+
+    const Outcome outcome = workspace().run(job);
+    const std::string output = read_file(job.log);
+    if (!output.empty()) tools_.reporter.detail(trim(output));
+    if (outcome.status == 0) return;
+    const Strings lines = end_of(job.log);
+    const std::string how =
+        outcome.timed_out ? fmt::format("ran past its timeout of {} s", job.timeout_seconds)
+                          : fmt::format("failed{} with status {}", culprit(lines), outcome.status);
+    throw WorkError(
+        fmt::format("{} {}{}", what, how,
+                    lines.empty() ? "" : ". Its output ends:\n  | " + join(lines, "\n  | ")),
+        "Steps have no network and no input. Build with -v to see all of the output.");
+}
+
+void Steps::run_ldconfig() {
+    run("ldconfig", {.arguments = {"ldconfig"}});
+}
+
+Workspace& Steps::workspace() {
+    return workspace_ ? *workspace_ : workspace_.emplace(tools_.contents, tools_.sandbox);
+}
+
+std::string Steps::kernel_release() {
+    for (const char* folder : {"/usr/lib/modules", "/lib/modules"}) {
+        const Strings kernels = workspace().list(folder);
+        if (!kernels.empty()) return kernels.back();
+    }
+    return std::string(neutral_kernel);
+}
+
+}  // namespace ingot

@@ -1,0 +1,90 @@
+#include "assemble/waves.hpp"
+
+#include "assemble/accounts.hpp"
+#include "assemble/debconf.hpp"
+#include "assemble/dpkg_rounds.hpp"
+#include "assemble/package_files.hpp"
+
+namespace ingot {
+namespace {
+
+struct WavePlan {
+    Digest key;
+    std::string selections;
+};
+
+/// Each key covers everything that the wave and those before it depend on.
+std::vector<WavePlan> plan_waves(const BuildInput& input) {
+    const LockedImage& lock = input.lock;
+    DebconfAnswers answers(input.manifest.apt.debconf);
+    CacheKey key("waves");
+    key.add("format", std::to_string(lock.image_format)).add("arch", lock.arch);
+    key.add("timestamp", std::to_string(lock.timestamp));
+    key.add("usr", lock.merged_usr ? "merged" : "split");
+    for (const std::string& glob : input.manifest.apt.exclude) key.add("exclude", glob);
+
+    std::vector<WavePlan> plans;
+    for (const Wave& wave : lock.waves) {
+        if (plans.size() == 1) key.add("ids", describe_ids(input.manifest));
+        std::string selections;
+        for (const Round& round : wave.rounds) {
+            for (const std::string& name : round.unpack) {
+                const LockedPackage* package = lock.find_package(name);
+                key.add(name,
+                        package != nullptr ? package->sha256.hex() : join(lock.provided, ","));
+                if (!answers.all_used())
+                    selections += answers.take_for(name, input.payloads.get(name));
+            }
+            key.add("configure", join(round.configure, " "));
+        }
+        plans.push_back({key.add("answers", selections).digest(), selections});
+    }
+    answers.require_all_used();
+    return plans;
+}
+
+/// The essential set's files, so that its dpkg can run to install them properly.
+Tree extract_essential(const BuildInput& input) {
+    const LockedImage& lock = input.lock;
+    Tree tree;
+    for (const std::string& name : lock.waves.front().packages()) {
+        add_members(tree, included_members(input.payloads.get(name), input.manifest.apt.exclude),
+                    lock.merged_usr);
+    }
+    for (const std::string name : {"bin", "sbin", "lib", "lib64"}) {
+        if (lock.merged_usr && tree.find("/usr/" + name) != nullptr &&
+            tree.find("/" + name) == nullptr) {
+            tree.put("/" + name, Node::symlink("usr/" + name, lock.timestamp));
+        }
+    }
+    for (const char* path : {"/dev", "/proc"}) tree.put(path, {});
+    for (const char* path : {"/var/lib/dpkg/status", "/var/lib/dpkg/available"}) {
+        input.tools.contents.write(tree, path, "", lock.timestamp);
+    }
+    return tree;
+}
+
+}  // namespace
+
+Tree install_waves(const BuildInput& input, Steps& steps) {
+    const std::vector<WavePlan> plans = plan_waves(input);
+    std::optional<Tree> cached;
+    std::size_t done = plans.size();
+    while (done > 0 && !(cached = steps.find(plans[done - 1].key))) --done;
+    // A cached tree refers to its packages' payloads, which may have to be made again.
+    for (std::size_t index = 0; index < done; ++index) {
+        for (const std::string& name : input.lock.waves[index].packages()) input.payloads.get(name);
+    }
+
+    Tree tree = cached ? std::move(*cached) : extract_essential(input);
+    for (std::size_t index = done; index <= plans.size(); ++index) {
+        if (index == 1) claim_ids(tree, input.manifest, input.tools.contents, input.lock.timestamp);
+        if (index == plans.size()) break;
+        const WavePlan& plan = plans[index];
+        tree = steps.make(plan.key, tree,
+                          [&] { run_wave(input, steps, index, tree, plan.selections); });
+    }
+    return tree;
+}
+
+}  // namespace ingot

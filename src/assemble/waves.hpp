@@ -1,0 +1,12 @@
+#pragma once
+
+#include "assemble/build_input.hpp"
+#include "assemble/steps.hpp"
+
+namespace ingot {
+
+/// The tree with every locked package installed and the manifest's ids claimed. It starts from the
+/// last wave that the store has for exactly these inputs.
+Tree install_waves(const BuildInput& input, Steps& steps);
+
+}  // namespace ingot
