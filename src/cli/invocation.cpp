@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/json.hpp"
+#include "catalog/architectures.hpp"
 
 namespace ingot {
 namespace {
@@ -57,15 +58,17 @@ std::vector<Argument> GlobalFlags::arguments() {
     };
 }
 
-Invocation::Invocation(GlobalFlags flags, Reporter& reporter)
-    : flags_(std::move(flags)), reporter_(reporter), settings_(settings_for(flags_)) {}
+Invocation::Invocation(GlobalFlags flags, Terminal& terminal)
+    : flags_(std::move(flags)), terminal_(terminal), settings_(settings_for(flags_)) {
+    if (!flags_.arch.empty()) flags_.arch = find_architecture(flags_.arch, {"--arch"}).name;
+}
 
 Store& Invocation::store() {
     return store_ ? *store_ : store_.emplace(settings_.store);
 }
 
 Fetcher& Invocation::fetcher() {
-    return fetcher_ ? *fetcher_ : fetcher_.emplace(settings_, store(), reporter_);
+    return fetcher_ ? *fetcher_ : fetcher_.emplace(settings_, store(), terminal_);
 }
 
 std::vector<const Manifest*> Invocation::selected(const Project& project) const {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "base/reporter.hpp"
 #include "base/value.hpp"
 #include "cli/command.hpp"
+#include "cli/terminal.hpp"
 #include "fetch/fetcher.hpp"
 #include "manifest/project.hpp"
 
@@ -30,12 +30,13 @@ struct GlobalFlags {
 /// What one run of the program gives its command. The store is opened on first use.
 class Invocation {
 public:
-    Invocation(GlobalFlags flags, Reporter& reporter);
+    Invocation(GlobalFlags flags, Terminal& terminal);
 
     [[nodiscard]] const GlobalFlags& flags() const { return flags_; }
     /// The machine's settings, with the flags applied.
     [[nodiscard]] const Settings& settings() const { return settings_; }
-    Reporter& reporter() { return reporter_; }
+    Reporter& reporter() { return terminal_; }
+    Timeline timeline() { return terminal_.timeline(); }
     Store& store();
     Fetcher& fetcher();
 
@@ -49,7 +50,7 @@ public:
 
 private:
     GlobalFlags flags_;
-    Reporter& reporter_;
+    Terminal& terminal_;
     Settings settings_;
     std::optional<Store> store_;
     std::optional<Fetcher> fetcher_;

@@ -77,9 +77,15 @@ void Terminal::end(const Activity& activity) {
     const std::scoped_lock lock(mutex_);
     const auto bar = find(activity);
     const std::chrono::duration<double> spent = Clock::now() - bar->start;
+    timeline_.add(activity.label, bar->start);
     bars_.erase(bar);
     const bool finished = animated_ && std::uncaught_exceptions() == 0;
     draw(finished ? fmt::format("{:<26} {:.1f} s\n", activity.label, spent.count()) : "");
+}
+
+Timeline Terminal::timeline() {
+    const std::scoped_lock lock(mutex_);
+    return timeline_;
 }
 
 std::vector<Terminal::Bar>::iterator Terminal::find(const Activity& activity) {

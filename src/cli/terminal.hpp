@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/reporter.hpp"
+#include "cli/timeline.hpp"
 
 namespace ingot {
 
@@ -21,8 +22,11 @@ public:
     void advance(const Activity& activity, std::uint64_t amount) override;
     void end(const Activity& activity) override;
 
+    /// The activities that have ended.
+    Timeline timeline();
+
 private:
-    using Clock = std::chrono::steady_clock;
+    using Clock = Timeline::Clock;
     struct Bar {
         const Activity* activity;
         Clock::time_point start;
@@ -38,6 +42,7 @@ private:
     const bool animated_;
     std::mutex mutex_;
     std::vector<Bar> bars_;
+    Timeline timeline_;
     std::size_t lines_drawn_ = 0;
     Clock::time_point last_drawn_;
 };

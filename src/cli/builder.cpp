@@ -1,0 +1,32 @@
+#include "cli/builder.hpp"
+
+#include <algorithm>
+
+namespace ingot {
+
+Builder::Builder(Invocation& invocation, const fs::path& manifest, bool locked)
+    : opened_(open_project(manifest)),
+      lock_(current_lock(invocation, opened_, locked)),
+      contents_(invocation.store()),
+      pool_(invocation.settings().jobs),
+      tools_{contents_, sandbox_, pool_, invocation.fetcher(), invocation.reporter()} {}
+
+void Builder::with_input(const Manifest& manifest,
+                         const std::function<void(const BuildInput&)>& use) {
+    const LockedImage& image = *lock_.find(manifest.variant, manifest.arch);
+    Payloads payloads(image, tools_);
+    use({manifest, image, payloads, tools_});
+}
+
+fs::path output_folder(const Project& project, const Manifest& image, const std::string& chosen,
+                       std::size_t images_selected) {
+    if (!chosen.empty() && images_selected == 1) return chosen;
+    fs::path folder = chosen.empty() ? fs::path("output") / project.name : fs::path(chosen);
+    if (!image.variant.empty()) folder /= image.variant;
+    const auto architectures =
+        std::count_if(project.images.begin(), project.images.end(),
+                      [&](const Manifest& other) { return other.variant == image.variant; });
+    return architectures > 1 ? folder / image.arch : folder;
+}
+
+}  // namespace ingot

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "assemble/build_input.hpp"
+#include "cli/locked_project.hpp"
+
+namespace ingot {
+
+/// What the commands that assemble images share: the project, its current lock and the machine's
+/// tools, set up in the order that the sandbox needs.
+class Builder {
+public:
+    Builder(Invocation& invocation, const fs::path& manifest, bool locked);
+
+    [[nodiscard]] const Project& project() const { return opened_.project; }
+    /// Starts fetching one image's packages, and calls `use` meanwhile.
+    void with_input(const Manifest& manifest, const std::function<void(const BuildInput&)>& use);
+
+private:
+    OpenProject opened_;
+    Sandbox sandbox_;
+    Lock lock_;
+    Contents contents_;
+    WorkerPool pool_;
+    Toolbox tools_;
+};
+
+/// Where an image's outputs go. `chosen` is the value of `--output`.
+fs::path output_folder(const Project& project, const Manifest& image, const std::string& chosen,
+                       std::size_t images_selected);
+
+}  // namespace ingot

@@ -1,0 +1,48 @@
+#include <unistd.h>
+
+#include "cli/builder.hpp"
+#include "cli/commands.hpp"
+#include "emit/output_folder.hpp"
+#include "sandbox/namespaces.hpp"
+
+namespace ingot {
+namespace {
+
+class CleanCommand : public Command {
+public:
+    std::vector<Argument> arguments() override {
+        return {{"MANIFEST", "The manifest (default: ingot.toml)", &manifest_},
+                {"-o,--output", "The folder that was given to `build`", &output_}};
+    }
+
+    int run(Invocation& invocation) override {
+        const Project project = open_project(manifest_).project;
+        const std::vector<const Manifest*> images = invocation.selected(project);
+        Strings removed;
+        std::string text;
+        for (const Manifest* image : images) {
+            const fs::path folder = output_folder(project, *image, output_, images.size());
+            // An ordinary user's rootfs is owned through subordinate ids.
+            if (geteuid() != 0 && fs::exists(folder / "rootfs")) enter_namespaces();
+            if (!remove_outputs(folder)) continue;
+            removed.push_back(folder);
+            text += "Removed the outputs in " + folder.native() + '\n';
+        }
+        if (output_.empty()) rmdir((fs::path("output") / project.name).c_str());
+        invocation.print(Value::Table{{"removed", removed}},
+                         text.empty() ? "Nothing to remove\n" : text);
+        return 0;
+    }
+
+private:
+    std::string manifest_ = "ingot.toml";
+    std::string output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> clean_command() {
+    return std::make_unique<CleanCommand>();
+}
+
+}  // namespace ingot

@@ -1,0 +1,110 @@
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "assemble/accounts.hpp"
+#include "assemble/assemble.hpp"
+#include "base/process.hpp"
+#include "cli/builder.hpp"
+#include "cli/commands.hpp"
+
+namespace ingot {
+namespace {
+
+/// Reads HOST[:IMAGE[:ro]].
+Bind parse_bind(const std::string& text) {
+    const Strings parts = split(text, ':');
+    if (parts.size() > 3 || (parts.size() == 3 && parts[2] != "ro") || !fs::exists(parts[0])) {
+        throw InputError(
+            fmt::format("--bind {}: expected HOST[:IMAGE[:ro]], where HOST exists", text));
+    }
+    const fs::path source = fs::absolute(parts[0]).lexically_normal();
+    return {source, parts.size() > 1 ? parts[1] : source.native(), parts.size() < 3};
+}
+
+/// Makes the bind's target in the tree, and names it without links.
+void add_mount_point(Tree& tree, Bind& bind) {
+    bind.target = tree.resolve(bind.target).value_or("");
+    if (bind.target.empty()) throw InputError("--bind cannot cover / or a loop of links");
+    tree.put(bind.target, fs::is_directory(bind.source) ? Node() : Node::file({}, 0644, 0));
+}
+
+Strings default_command(const OciSpec& oci) {
+    Strings words = oci.entrypoint.value_or(Strings());
+    for (const std::string& word : oci.cmd.value_or(Strings())) words.push_back(word);
+    return words.empty() ? Strings{"bash"} : words;
+}
+
+class RunCommand : public Command {
+public:
+    std::vector<Argument> arguments() override {
+        return {{"MANIFEST", "The manifest (default: ingot.toml); the command follows `--`",
+                 &manifest_},
+                {"--bind", "Show a path of the host, as HOST[:IMAGE[:ro]]", &binds_},
+                {"--network", "Share the host's network", &job_.network},
+                {"-u,--user", "Run as USER[:GROUP] (default: the image's)", &user_},
+                {"--locked", "Fail if the lock would have to change", &locked_}};
+    }
+
+    void take_verbatim(const Strings& words) override { job_.arguments = words; }
+
+    int run(Invocation& invocation) override {
+        for (const std::string& bind : binds_) job_.binds.push_back(parse_bind(bind));
+        Builder builder(invocation, manifest_, locked_);
+        int status = 0;
+        builder.with_input(invocation.only_selected(builder.project()),
+                           [&](const BuildInput& input) { status = run_in_image(input); });
+        return status;
+    }
+
+private:
+    int run_in_image(const BuildInput& input) {
+        const Contents& contents = input.tools.contents;
+        const OciSpec& oci = input.manifest.oci;
+        Steps steps(input.tools, input.lock.timestamp);
+        Image image = assemble(input, steps);
+        for (Bind& bind : job_.binds) add_mount_point(image.tree, bind);
+        for (const char* path : {"/etc/resolv.conf", "/etc/hosts"}) {
+            if (!job_.network || !fs::exists(path)) continue;
+            image.tree.put(path, Node::file(contents.add_file(path), 0644, input.lock.timestamp));
+        }
+
+        const Owner user =
+            find_owner(image.tree, contents, user_.empty() ? image.user : user_, {"--user"});
+        job_.uid = user.uid;
+        job_.gid = user.gid;
+        AccountTable users(image.tree, contents, "/etc/passwd");
+        const Strings* account = users.find(2, std::to_string(user.uid));
+        image.environment.emplace("HOME",
+                                  account != nullptr && account->size() > 5 ? (*account)[5] : "/");
+        if (const std::string term = environment_variable("TERM"); !term.empty()) {
+            image.environment.emplace("TERM", term);
+        }
+        job_.environment = assignments(image.environment);
+        if (job_.arguments.empty()) job_.arguments = default_command(oci);
+        if (!oci.workdir.empty()) job_.directory = oci.workdir;
+        if (const auto folder = image.tree.resolve(job_.directory);
+            folder && image.tree.find(*folder) == nullptr) {
+            image.tree.put(*folder, {});
+        }
+
+        steps.workspace().load(image.tree);
+        // From here on, Ctrl-C is for the command.
+        std::signal(SIGINT, SIG_IGN);
+        return steps.workspace().run(job_).status;
+    }
+
+    std::string manifest_ = "ingot.toml";
+    Strings binds_;
+    std::string user_;
+    bool locked_ = false;
+    Job job_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> run_command() {
+    return std::make_unique<RunCommand>();
+}
+
+}  // namespace ingot

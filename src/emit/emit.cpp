@@ -1,0 +1,146 @@
+#include "emit/emit.hpp"
+
+#include <algorithm>
+
+#include "emit/layer_packer.hpp"
+#include "emit/mtree.hpp"
+#include "emit/output_folder.hpp"
+#include "emit/tree_archiver.hpp"
+#include "tree/extract.hpp"
+
+namespace ingot {
+namespace {
+
+constexpr std::size_t flush_size = std::size_t{1} << 20U;
+
+/// Writes each format into an output folder. Each method returns its output's name.
+class FormatWriter {
+public:
+    FormatWriter(const BuildInput& input, OutputFolder& folder)
+        : input_(input), contents_(input.tools.contents), folder_(folder) {}
+
+    std::string chroot(const Tree& tree) {
+        const Activity activity(input_.tools.reporter, "Writing rootfs");
+        fs::create_directory(folder_.draft("rootfs"));
+        extract_tree(tree, contents_, folder_.draft("rootfs"));
+        write_text("rootfs.mtree", render_mtree(tree));
+        return "rootfs";
+    }
+
+    std::string tar(const Tree& tree) {
+        return write_stream("rootfs.tar", [&](const Sink& output) {
+            TreeArchiver archiver(contents_, output);
+            for (const auto& [path, node] : tree) archiver.add("." + path, node);
+            archiver.finish();
+        });
+    }
+
+    std::string oci(const OciImage& image) {
+        for (const LayoutFile& file : layout_files(image)) {
+            const std::string path = "oci/" + file.path;
+            if (file.text) {
+                write_text(path, *file.text);
+                continue;
+            }
+            fs::create_directories(folder_.draft(path).parent_path());
+            std::error_code other_file_system;
+            fs::create_hard_link(blob(file), folder_.draft(path), other_file_system);
+            if (other_file_system) fs::copy_file(blob(file), folder_.draft(path));
+            folder_.record(path, file.sha256);
+        }
+        return "oci";
+    }
+
+    std::string docker(const OciImage& image, const std::string& name) {
+        return write_stream("image.tar", [&](const Sink& output) {
+            TarWriter tar(output);
+            for (const LayoutFile& file : layout_files(image, name)) {
+                const ArchiveEntry entry{
+                    .path = file.path, .mode = 0644, .mtime = input_.lock.timestamp};
+                if (file.text) {
+                    tar.add(entry, *file.text);
+                    continue;
+                }
+                const File source = File::open(blob(file));
+                tar.add(entry, source.size());
+                source.read_rest(tar.sink());
+            }
+            tar.finish();
+        });
+    }
+
+private:
+    [[nodiscard]] fs::path blob(const LayoutFile& file) const {
+        return contents_.store().entry(Shelf::blobs, file.sha256.hex());
+    }
+
+    void write_text(const std::string& path, const std::string& text) {
+        write_file(folder_.draft(path), text);
+        folder_.record(path, Digest::of(text));
+    }
+
+    std::string write_stream(const std::string& name,
+                             const std::function<void(const Sink&)>& produce) {
+        const Activity activity(input_.tools.reporter, "Writing " + name, 0, Activity::Unit::bytes);
+        const File file = File::create(folder_.draft(name));
+        Hasher hasher;
+        std::string buffer;
+        const auto flush = [&] {
+            hasher.update(buffer);
+            file.write(buffer);
+            activity.advance(buffer.size());
+            buffer.clear();
+        };
+        produce([&](std::string_view bytes) {
+            buffer += bytes;
+            if (buffer.size() >= flush_size) flush();
+        });
+        flush();
+        folder_.record(name, hasher.finish());
+        return name;
+    }
+
+    const BuildInput& input_;
+    const Contents& contents_;
+    OutputFolder& folder_;
+};
+
+/// Everything that any output of the image depends on, the compressor aside.
+Digest identity(const BuildInput& input, const Image& image) {
+    CacheKey key("outputs");
+    key.add("tree", image.tree.digest().bytes());
+    key.add("config", describe_image(input, image, {}, Compression::gzip).config);
+    return key.digest();
+}
+
+}  // namespace
+
+BuildResult build_outputs(const BuildInput& input, const OutputRequest& request) {
+    const auto wants = [&](Format format) {
+        return std::count(request.formats.begin(), request.formats.end(), format) > 0;
+    };
+    require_usable_folder(request.folder);
+    std::optional<LayerPacker> packer;
+    if (wants(Format::oci) || wants(Format::docker)) packer.emplace(input, request.compression);
+
+    std::optional<Steps> steps(std::in_place, input.tools, input.lock.timestamp);
+    const Image image = assemble(input, *steps);
+    // Taking the workspace down is slow, and nothing waits for it.
+    const std::jthread cleaner([&] { steps.reset(); });
+
+    BuildResult result;
+    if (packer)
+        result.oci = describe_image(input, image, packer->finish(image), request.compression);
+    OutputFolder folder(request.folder, input.tools.contents.store());
+    FormatWriter write(input, folder);
+    if (wants(Format::chroot)) result.outputs.push_back(write.chroot(image.tree));
+    if (wants(Format::tar)) result.outputs.push_back(write.tar(image.tree));
+    if (result.oci && wants(Format::oci)) result.outputs.push_back(write.oci(*result.oci));
+    if (result.oci && wants(Format::docker)) {
+        result.outputs.push_back(write.docker(*result.oci, request.name));
+    }
+    folder.commit(identity(input, image));
+    return result;
+}
+
+}  // namespace ingot

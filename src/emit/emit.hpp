@@ -1,0 +1,25 @@
+#pragma once
+
+#include "emit/oci_image.hpp"
+
+namespace ingot {
+
+struct OutputRequest {
+    fs::path folder;
+    std::vector<Format> formats;
+    /// What `docker load` calls the image.
+    std::string name;
+    Compression compression = Compression::gzip;
+};
+
+struct BuildResult {
+    /// Names in the folder, one for each format.
+    Strings outputs;
+    /// Present if a format has layers.
+    std::optional<OciImage> oci;
+};
+
+/// Assembles an image and writes its outputs, with SHA256SUMS.
+BuildResult build_outputs(const BuildInput& input, const OutputRequest& request);
+
+}  // namespace ingot

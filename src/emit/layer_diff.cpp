@@ -1,0 +1,65 @@
+#include "emit/layer_diff.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/error.hpp"
+
+namespace ingot {
+namespace {
+
+constexpr std::string_view whiteout_prefix = ".wh.";
+
+void put_with_parents(Tree& layer, const Tree& upper, const std::string& path, const Node& node) {
+    const std::string parent(parent_path(path));
+    if (layer.find(parent) == nullptr) put_with_parents(layer, upper, parent, *upper.find(parent));
+    layer.put(path, node);
+}
+
+}  // namespace
+
+Tree layer_between(const Tree& lower, const Tree& upper) {
+    Tree layer;
+    std::set<std::string> changed_groups;
+    const PathOrder before;
+    auto old = std::next(lower.begin());
+    auto now = std::next(upper.begin());
+    while (old != lower.end() || now != upper.end()) {
+        if (now == upper.end() || (old != lower.end() && before(old->first, now->first))) {
+            // Beneath a directory that is gone, or is now a link or file, nothing needs a whiteout.
+            const std::string_view parent = parent_path(old->first);
+            if (const Node* above = upper.find(parent); above != nullptr && above->is_directory()) {
+                put_with_parents(
+                    layer, upper,
+                    fmt::format("{}/{}{}", parent, whiteout_prefix, base_name(old->first)),
+                    Node::file({}, 0644, 0));
+            }
+            ++old;
+            continue;
+        }
+        const bool existed = old != lower.end() && old->first == now->first;
+        if (!existed || old->second != now->second) {
+            put_with_parents(layer, upper, now->first, now->second);
+            if (!now->second.link_group.empty()) changed_groups.insert(now->second.link_group);
+        }
+        if (existed) ++old;
+        ++now;
+    }
+    for (const auto& [path, node] : upper) {
+        if (changed_groups.contains(node.link_group)) put_with_parents(layer, upper, path, node);
+    }
+    return layer;
+}
+
+void require_no_whiteout_names(const Tree& tree) {
+    for (const auto& [path, node] : tree) {
+        if (base_name(path).starts_with(whiteout_prefix)) {
+            throw InputError(
+                fmt::format("the image holds {}, a name that OCI layers keep for deletions", path),
+                "Rename or exclude it, or build the `tar` or `chroot` format.");
+        }
+    }
+}
+
+}  // namespace ingot

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+
+#include "assemble/assemble.hpp"
+#include "emit/layer_blob.hpp"
+#include "emit/layer_plan.hpp"
+
+namespace ingot {
+
+/// Makes an image's layers. Those planned from the lock are packed in the background from
+/// construction on, while dpkg runs. The finished tree is the truth: the top layers correct
+/// whatever the planned ones got wrong.
+class LayerPacker {
+public:
+    LayerPacker(const BuildInput& input, Compression compression);
+    LayerPacker(const LayerPacker&) = delete;
+    LayerPacker& operator=(const LayerPacker&) = delete;
+    ~LayerPacker();
+
+    /// All the layers, bottom first.
+    std::vector<LayerBlob> finish(const Image& image);
+
+private:
+    void pack_planned();
+    [[nodiscard]] Tree tree_of(const PlannedLayer& planned) const;
+    std::optional<LayerBlob> pack(const Tree& layer, const std::string& comment);
+
+    const BuildInput& input_;
+    const Compression compression_;
+    const std::vector<PlannedLayer> plan_;
+    std::vector<Tree> trees_;
+    std::vector<std::optional<LayerBlob>> blobs_;
+    std::atomic<std::size_t> taken_ = 0;
+    std::once_flag announced_;
+    std::optional<Activity> activity_;
+    std::stop_source stop_;
+    std::vector<std::future<void>> packers_;
+};
+
+}  // namespace ingot

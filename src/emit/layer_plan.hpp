@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "lock/lock.hpp"
+
+namespace ingot {
+
+/// Two layers always lie above the planned ones: what scripts did, and what the manifest adds.
+inline constexpr std::size_t top_layer_count = 2;
+
+/// A package's share of one layer.
+struct LayerPart {
+    /// A big package's documentation travels with the small packages, so that excluding it leaves
+    /// the big layer shared.
+    enum class Files { all, documentation, all_but_documentation };
+
+    std::string package;
+    Files files = Files::all;
+
+    bool operator==(const LayerPart&) const = default;
+};
+
+struct PlannedLayer {
+    /// For the image's history.
+    std::string comment;
+    std::vector<LayerPart> parts;
+
+    bool operator==(const PlannedLayer&) const = default;
+};
+
+/// The layers that hold packages' own files, bottom first: each big package alone, biggest first;
+/// then the small ones, grouped by a hash of their source package's name; then the small ones of
+/// each added wave. A package that comes or goes changes no layer but its own.
+std::vector<PlannedLayer> plan_layers(const LockedImage& image, std::size_t max_layers);
+
+bool is_documentation(std::string_view path);
+
+}  // namespace ingot
