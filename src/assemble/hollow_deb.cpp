@@ -31,18 +31,30 @@ std::string control_tar(const Unpacked& package) {
     return bytes;
 }
 
-void add_member(TarWriter& tar, const Member& member, const Contents& contents,
-                const Hollowing& hollowing) {
-    ArchiveEntry entry = member.entry;
-    entry.path = "." + entry.path + (entry.type == Type::directory ? "/" : "");
-    if (entry.type == Type::hard_link) entry.target.insert(0, ".");
-    if (entry.type != Type::file || member.content.size == 0) return tar.add(entry);
-    if (const std::optional<std::int64_t> mark = hollowing(member)) {
-        entry.mtime = *mark;
-        return tar.add(entry);
+void add_members(TarWriter& tar, const std::vector<Member>& members, const Contents& contents,
+                 const Hollowing& hollowing) {
+    std::map<std::string_view, std::int64_t> marks;
+    for (const Member& member : members) {
+        ArchiveEntry entry = member.entry;
+        if (entry.type == Type::hard_link) {
+            // dpkg sets the time again for each name, which must not wipe the mark.
+            if (const auto mark = marks.find(entry.target); mark != marks.end()) {
+                entry.mtime = mark->second;
+                marks.emplace(member.entry.path, mark->second);
+            }
+            entry.target.insert(0, ".");
+        }
+        entry.path = "." + entry.path + (entry.type == Type::directory ? "/" : "");
+        if (member.content.size == 0) {
+            tar.add(entry);
+        } else if (const std::optional<std::int64_t> mark = hollowing(member)) {
+            marks.emplace(member.entry.path, entry.mtime = *mark);
+            tar.add(entry);
+        } else {
+            tar.add(entry, member.content.size);
+            contents.stream(member.content, tar.sink());
+        }
     }
-    tar.add(entry, member.content.size);
-    contents.stream(member.content, tar.sink());
 }
 
 }  // namespace
@@ -65,7 +77,7 @@ void write_hollow_deb(const fs::path& path, const Unpacked& package,
         buffer.clear();
     };
     TarWriter tar(output, TarWriter::Dialect::gnu);
-    for (const Member& member : members) add_member(tar, member, contents, hollowing);
+    add_members(tar, members, contents, hollowing);
     tar.finish();
     file.write(buffer);
     checked(lseek(file.descriptor(), static_cast<off_t>(head.size()), SEEK_SET), "write",

@@ -34,7 +34,8 @@ void WorkerPool::work() {
 }
 
 void run_in_background() {
-    constexpr int niceness = 10;
+    // Enough that two workers share a core before dpkg has to, and little enough for a busy host.
+    constexpr int niceness = 4;
     // Fails only where the thread is nicer already.
     setpriority(PRIO_PROCESS, gettid(), niceness);
 }
