@@ -1,0 +1,1 @@
+"""Benchmarks ingot beside its peers, on one local mirror and one disk."""
