@@ -54,12 +54,12 @@ protected:
 
     /// `wrapper` is a command that runs the rest of its arguments.
     std::string ingot(const Strings& arguments, Strings wrapper = {}) const {
-        wrapper.insert(wrapper.end(), {ingot_program(), "--store", path(store_)});
+        wrapper.insert(wrapper.end(), {ingot_program(), "--store", store_});
         wrapper.insert(wrapper.end(), arguments.begin(), arguments.end());
         return output_of(wrapper, {.directory = folder_.path()});
     }
 
-    void use_empty_store() { store_ += "-next"; }
+    void use_empty_store() { store_ = path("empty-store"); }
 
     /// mmdebstrap's tree, from the lock's repositories and with its timestamp.
     [[nodiscard]] Listing reference(const Strings& packages) const {
@@ -101,7 +101,8 @@ protected:
             "");
     }
 
-    void expect_same_bytes_a_day_later(const Strings& packages) {
+    /// faketime moves the clock for ingot; scripts see the real one, which has moved on too.
+    void expect_same_bytes_again(const Strings& packages) {
         write_manifest(packages);
         ingot({"build", "--output", "first"});
         use_empty_store();
@@ -114,7 +115,8 @@ protected:
 
 private:
     TemporaryDirectory folder_;
-    std::string store_ = "store";
+    const std::string kept_store_ = environment_variable("INGOT_TEST_STORE");
+    fs::path store_ = kept_store_.empty() ? path("store") : fs::path(kept_store_);
 };
 
 TEST_F(Debian, BaseEqualsMmdebstraps) {
@@ -126,7 +128,7 @@ TEST_F(Debian, DevelEqualsMmdebstraps) {
 }
 
 TEST_F(Debian, JavaAndManualsAreReproducible) {
-    expect_same_bytes_a_day_later({"default-jre-headless", "man-db", "openssh-server"});
+    expect_same_bytes_again({"default-jre-headless", "man-db", "openssh-server"});
     EXPECT_THAT(ingot({"run", "--", "keytool", "-list", "-cacerts", "-storepass", "changeit"}),
                 HasSubstr("trustedCertEntry"));
 }
