@@ -105,6 +105,17 @@ private:
     OutputFolder& folder_;
 };
 
+Strings output_names(const std::vector<Format>& formats) {
+    Strings names;
+    for (const Format format : formats) {
+        if (format == Format::chroot) names.insert(names.end(), {"rootfs", "rootfs.mtree"});
+        if (format == Format::tar) names.emplace_back("rootfs.tar");
+        if (format == Format::oci) names.emplace_back("oci");
+        if (format == Format::docker) names.emplace_back("image.tar");
+    }
+    return names;
+}
+
 /// Everything that any output of the image depends on, the compressor aside.
 Digest identity(const BuildInput& input, const Image& image) {
     CacheKey key("outputs");
@@ -119,7 +130,7 @@ BuildResult build_outputs(const BuildInput& input, const OutputRequest& request)
     const auto wants = [&](Format format) {
         return std::count(request.formats.begin(), request.formats.end(), format) > 0;
     };
-    require_usable_folder(request.folder);
+    require_usable_folder(request.folder, output_names(request.formats));
     std::optional<LayerPacker> packer;
     if (wants(Format::oci) || wants(Format::docker)) packer.emplace(input, request.compression);
 

@@ -4,6 +4,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <set>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -11,13 +14,48 @@ namespace ingot {
 namespace {
 
 constexpr std::string_view checksums_name = "SHA256SUMS";
-/// Marks the folder as ingot's, and says which image its outputs are of.
+/// Marks the folder as ingot's, and lists an image's digest and then its outputs, a line each.
 constexpr std::string_view marker_name = ".ingot";
 constexpr std::string_view draft_prefix = ".ingot-draft-";
 constexpr std::array output_names = {"image.tar", "oci", "rootfs", "rootfs.mtree", "rootfs.tar"};
 
 bool is_present(const fs::path& path) {
     return fs::exists(fs::symlink_status(path));
+}
+
+struct Marker {
+    std::string image;
+    /// What ingot made in the folder, and is still there.
+    std::set<std::string> names;
+};
+
+Marker read_marker(const fs::path& folder) {
+    const fs::path path = folder / marker_name;
+    const Strings lines = split_lines(is_present(path) ? read_file(path) : "");
+    if (lines.empty()) return {};
+    Marker marker{lines.front()};
+    for (const char* name : output_names) {
+        if (std::count(lines.begin(), lines.end(), name) > 0 && is_present(folder / name)) {
+            marker.names.insert(name);
+        }
+    }
+    return marker;
+}
+
+/// People mount /dev and their own folders into a chroot, and removing it would empty those too.
+void require_no_mounts(const fs::path& folder) {
+    if (!read_marker(folder).names.contains("rootfs")) return;
+    const std::string top = (fs::canonical(folder) / "rootfs/").native();
+    for (const std::string& line : split_lines(read_file("/proc/self/mounts"))) {
+        std::string point = split(line, ' ').at(1);
+        for (const char c : {' ', '\t', '\n', '\\'}) {
+            point = replace_all(point, fmt::format("\\{:03o}", int{c}), std::string(1, c));
+        }
+        if ((point + '/').starts_with(top)) {
+            throw InputError(point + " is a mount point inside an earlier output",
+                             "Unmount it first.");
+        }
+    }
 }
 
 /// Only trying tells, since two mounts of one file system don't allow it either.
@@ -48,16 +86,19 @@ OutputFolder::OutputFolder(fs::path folder, Store& store) : folder_(std::move(fo
     fs::create_directory(drafts_ / "old");
 }
 
-void OutputFolder::retire_earlier(bool same_image) {
+Strings OutputFolder::retire_earlier(const Digest& image) {
+    const Marker marker = read_marker(folder_);
+    const bool same_image = marker.image == image.hex();
     const fs::path list = folder_ / checksums_name;
     const Strings lines = split_lines(same_image && is_present(list) ? read_file(list) : "");
     fs::remove(list);
-    for (const std::string name : output_names) {
-        if (!is_present(folder_ / name)) continue;
+    Strings kept;
+    for (const std::string& name : marker.names) {
         if (lines.empty() || is_present(draft(name))) {
             fs::rename(folder_ / name, drafts_ / "old" / name);
             continue;
         }
+        kept.push_back(name);
         for (const std::string& line : lines) {
             const Strings words = split_words(line);
             if (words.size() != 2 || split(words[1], '/').front() != name) continue;
@@ -65,14 +106,17 @@ void OutputFolder::retire_earlier(bool same_image) {
                 record(words[1], *sha256);
         }
     }
+    return kept;
 }
 
 void OutputFolder::commit(const Digest& image) {
-    const fs::path marker = folder_ / marker_name;
-    if (is_present(marker)) retire_earlier(read_file(marker) == image.hex());
-    write_file(marker, image.hex());
-    for (const std::string& name : list_directory(draft("")))
-        fs::rename(draft(name), folder_ / name);
+    const Strings fresh = list_directory(draft(""));
+    require_usable_folder(folder_, fresh);
+    Strings lines = retire_earlier(image);
+    lines.insert(lines.begin(), image.hex());
+    lines.insert(lines.end(), fresh.begin(), fresh.end());
+    replace_file(folder_ / marker_name, join(lines, "\n") + '\n');
+    for (const std::string& name : fresh) fs::rename(draft(name), folder_ / name);
 
     std::string text;
     for (const auto& [path, sha256] : checksums_)
@@ -80,12 +124,12 @@ void OutputFolder::commit(const Digest& image) {
     replace_file(folder_ / checksums_name, text);
 }
 
-void require_usable_folder(const fs::path& folder) {
-    if (is_present(folder / marker_name)) return;
-    Strings names(output_names.begin(), output_names.end());
-    names.emplace_back(checksums_name);
+void require_usable_folder(const fs::path& folder, Strings names) {
+    require_no_mounts(folder);
+    const Marker marker = read_marker(folder);
+    if (marker.image.empty()) names.emplace_back(checksums_name);
     for (const std::string& name : names) {
-        if (!is_present(folder / name)) continue;
+        if (marker.names.contains(name) || !is_present(folder / name)) continue;
         throw InputError(
             fmt::format("{} exists, and ingot did not make it", (folder / name).native()),
             "Move it away, or choose another folder with --output.");
@@ -94,8 +138,9 @@ void require_usable_folder(const fs::path& folder) {
 
 bool remove_outputs(const fs::path& folder) {
     if (!is_present(folder / marker_name)) return false;
+    require_no_mounts(folder);
     fs::remove(folder / checksums_name);
-    for (const char* name : output_names) fs::remove_all(folder / name);
+    for (const std::string& name : read_marker(folder).names) fs::remove_all(folder / name);
     remove_drafts(folder);
     fs::remove(folder / marker_name);
     rmdir(folder.c_str());

@@ -4,12 +4,13 @@
 #include <optional>
 
 #include "base/digest.hpp"
+#include "base/text.hpp"
 #include "store/store.hpp"
 
 namespace ingot {
 
 /// The folder that receives one image's outputs. They are prepared elsewhere and moved in whole,
-/// SHA256SUMS last. Files of other names in the folder are never touched.
+/// SHA256SUMS last. Files that ingot did not make are never touched.
 class OutputFolder {
 public:
     OutputFolder(fs::path folder, Store& store);
@@ -22,7 +23,8 @@ public:
 
 private:
     /// Moves the earlier outputs aside, but for those that stay, whose checksums it takes over.
-    void retire_earlier(bool same_image);
+    /// Returns the names of those.
+    Strings retire_earlier(const Digest& image);
 
     fs::path folder_;
     File turn_;
@@ -31,8 +33,9 @@ private:
     std::map<std::string, Digest> checksums_;
 };
 
-/// Throws an InputError if outputs would replace files that ingot did not make.
-void require_usable_folder(const fs::path& folder);
+/// Throws an InputError if outputs of these names would replace files that ingot did not make, or
+/// if something is mounted in an earlier output.
+void require_usable_folder(const fs::path& folder, Strings names);
 
 /// Removes the outputs in a folder, and the folder if that empties it. Returns whether there were
 /// any.
