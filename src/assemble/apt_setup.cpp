@@ -27,9 +27,15 @@ void read_one_line_sources(const std::string& text, std::set<std::string>& found
 
 void read_deb822_sources(const std::string& text, std::set<std::string>& found) {
     std::map<std::string, Strings> fields;
+    std::string field;
     for (const std::string& line : split(text + '\n', '\n')) {
-        if (const auto colon = line.find(':'); colon != std::string::npos) {
-            fields[to_lower(line.substr(0, colon))] = split_words(line.substr(colon + 1));
+        if (line.starts_with('#')) continue;
+        // A line that starts with white space continues the field before it.
+        const bool continues = line.starts_with(' ') || line.starts_with('\t');
+        if (!continues) field = to_lower(line.substr(0, line.find(':')));
+        for (const std::string& word :
+             split_words(line.substr(continues ? 0 : line.find(':') + 1))) {
+            fields[field].push_back(word);
         }
         if (!trim(line).empty()) continue;
         for (const std::string& url :

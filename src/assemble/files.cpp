@@ -66,7 +66,9 @@ private:
         const std::string real = place_for(path, node);
         const Node* old = tree_.find(real);
         if (old != nullptr && old->is_directory() && node.is_directory()) {
-            if (spec_->kind != FileSpec::Kind::directory || !spec_->replace) return;
+            // One that a less specific entry made is not the image's own yet.
+            const bool may_change = spec_->replace || writers_.contains(real);
+            if (spec_->kind != FileSpec::Kind::directory || !may_change) return;
         } else if (old != nullptr) {
             require_replaceable(real, *old);
         }

@@ -6,9 +6,23 @@
 namespace ingot {
 namespace {
 
+/// The leading folders that exist are literal: a project may lie in "build [2]".
+std::string escape_existing_folders(const fs::path& pattern) {
+    fs::path literal;
+    fs::path rest;
+    for (const fs::path& part : pattern) {
+        (rest.empty() && fs::is_directory(literal / part) ? literal : rest) /= part;
+    }
+    std::string escaped = literal;
+    for (const std::string special : {"\\", "[", "*", "?"}) {
+        escaped = replace_all(escaped, special, '\\' + special);
+    }
+    return escaped / rest;
+}
+
 Strings expand_glob(const fs::path& pattern) {
     glob_t found{};
-    glob(pattern.c_str(), 0, nullptr, &found);
+    glob(escape_existing_folders(pattern).c_str(), 0, nullptr, &found);
     Strings paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
     globfree(&found);
     return paths;
@@ -22,6 +36,13 @@ public:
 
     void add(const std::string& path, const fs::path& source, const fs::file_status& status) {
         const std::int64_t timestamp = input_.lock.timestamp;
+        if (const Node* earlier = tree.find(path);
+            earlier != nullptr && !(earlier->is_directory() && fs::is_directory(status))) {
+            throw InputError(
+                reference_.origin,
+                fmt::format("two matches are named {}; one is {}", path.substr(1), source.native()),
+                "Narrow the glob, or give each match an entry of its own.");
+        }
         if (fs::is_symlink(status)) {
             tree.put(path, Node::symlink(fs::read_symlink(source), timestamp));
         } else if (fs::is_regular_file(status)) {
