@@ -33,6 +33,13 @@ public:
     /// Runs any program in that folder and environment.
     ProcessResult run(const Strings& arguments, const Variables& environment = {}) const;
 
+    enum class Ids { subordinate, none };
+    /// Hands the bench to an ordinary user, as whom `ingot` and `run` act from here on. Under root
+    /// the account exists in a private mount namespace alone. False if the host cannot do that.
+    [[nodiscard]] bool hand_to_ordinary_user(Ids ids = Ids::subordinate);
+    /// The program under test, at a path that the bench's user can reach.
+    [[nodiscard]] const fs::path& program() const { return program_; }
+
     /// The folder that holds everything, as `isolated_environment` lays it out.
     [[nodiscard]] const fs::path& root() const { return root_.path(); }
     /// A path in the project folder.
@@ -48,6 +55,9 @@ private:
     Variables environment_;
     SigningKey key_;
     Server server_;
+    fs::path program_;
+    /// Words that go before every command.
+    Strings launcher_;
 };
 
 }  // namespace ingot::test
