@@ -80,5 +80,7 @@ def build_cases(
     project.write([*packages, SMALL_PACKAGE], "second")
     yield "package added", project.build()
     project.view = "new"
-    for case, upgrade in mirror.upgrades.items():
-        yield f"{case} upgraded", project.upgrade(*upgrade)
+    for case, (name, old, new) in mirror.upgrades.items():
+        # base has no libssl3.
+        if any(pin.startswith(f"{name}=") for pin in project.pins()):
+            yield f"{case} upgraded", project.upgrade(name, old, new)
