@@ -13,9 +13,10 @@ std::string escape_existing_folders(const fs::path& pattern) {
     for (const fs::path& part : pattern) {
         (rest.empty() && fs::is_directory(literal / part) ? literal : rest) /= part;
     }
-    std::string escaped = literal;
-    for (const std::string special : {"\\", "[", "*", "?"}) {
-        escaped = replace_all(escaped, special, '\\' + special);
+    std::string escaped;
+    for (const char c : literal.native()) {
+        if (c == '\\' || c == '[' || c == '*' || c == '?') escaped += '\\';
+        escaped += c;
     }
     return escaped / rest;
 }
