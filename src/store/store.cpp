@@ -42,13 +42,18 @@ void remove_abandoned(const fs::path& parent) {
 
 }  // namespace
 
-Store::Store(const fs::path& root, Access access) : root_(fs::absolute(root) / layout) {
+Store::Store(const fs::path& root, Access access, const std::function<void()>& waiting)
+    : root_(fs::absolute(root) / layout) {
     fs::create_directories(root);
     // Private, because a chroot with its setuid files is prepared in here.
     if (mkdir(root_.c_str(), 0700) != 0 && errno != EEXIST) throw_errno("create", root_.native());
     require_own(root_);
     access_ = File::open(root_ / "lock", O_RDWR | O_CREAT);
-    lock(access_, access == Access::shared ? LOCK_SH : LOCK_EX);
+    const int how = access == Access::shared ? LOCK_SH : LOCK_EX;
+    if (flock(access_.descriptor(), how | LOCK_NB) != 0) {
+        waiting();
+        lock(access_, how);
+    }
     for (const std::string_view name : shelf_names) fs::create_directory(root_ / name);
 
     const fs::path parent = root_ / "scratch";
@@ -91,6 +96,13 @@ fs::path Store::put(Shelf shelf, std::string_view name, std::string_view bytes) 
     const fs::path draft = scratch();
     write_file(draft, bytes);
     return publish(draft, shelf, name);
+}
+
+void Store::remove(Shelf shelf, std::string_view name) {
+    const fs::path path = entry(shelf, name);
+    const fs::path doomed = scratch();
+    checked(rename(path.c_str(), doomed.c_str()), "remove", path.native());
+    fs::remove_all(doomed);
 }
 
 }  // namespace ingot

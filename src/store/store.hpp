@@ -30,8 +30,11 @@ public:
     /// `exclusive` waits until no other process has the store open, and keeps the others out.
     enum class Access { shared, exclusive };
 
-    /// Creates the store if need be, and removes what killed processes left in it.
-    explicit Store(const fs::path& root, Access access = Access::shared);
+    /// Creates the store if need be, and removes what killed processes left in it. `waiting` is
+    /// called first if another process is in the way.
+    explicit Store(
+        const fs::path& root, Access access = Access::shared,
+        const std::function<void()>& waiting = [] {});
 
     [[nodiscard]] const fs::path& root() const { return root_; }
     [[nodiscard]] fs::path directory(Shelf shelf) const;
@@ -47,6 +50,9 @@ public:
     fs::path publish(const fs::path& draft, Shelf shelf, std::string_view name);
     /// Publishes `bytes` as a file.
     fs::path put(Shelf shelf, std::string_view name, std::string_view bytes);
+    /// Deletes an entry, which vanishes whole even if this process is killed. Other processes
+    /// count on the entries they have found, so this is for `exclusive` access.
+    void remove(Shelf shelf, std::string_view name);
 
 private:
     fs::path root_;

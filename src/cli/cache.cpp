@@ -1,0 +1,175 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <ctime>
+
+#include "cli/commands.hpp"
+#include "cli/invocation.hpp"
+#include "lock/lock_file.hpp"
+#include "store/garbage.hpp"
+
+namespace ingot {
+namespace {
+
+constexpr std::string_view default_age = "30d";
+
+using Units = std::map<std::string, double>;
+
+/// A number and a unit, such as "1.5 GiB". Nothing if it is not that, or is too big to count with.
+std::optional<std::int64_t> parse_amount(std::string_view text, const Units& units) {
+    constexpr double most = 1e18;
+    double number = 0;
+    const char* end = text.data() + text.size();
+    const auto [rest, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
+    const auto unit = units.find(to_lower(trim({rest, end})));
+    if (error != std::errc() || unit == units.end()) return std::nullopt;
+    const double amount = number * unit->second;
+    if (amount >= 0 && amount <= most) return static_cast<std::int64_t>(amount);
+    return std::nullopt;
+}
+
+std::int64_t parse_age(std::string_view text) {
+    // No "m", which could be taken for months.
+    const Units units = {{"s", 1}, {"min", 60}, {"h", 3600}, {"d", 86400}, {"w", 604800}};
+    if (const auto seconds = parse_amount(text, units)) return *seconds;
+    throw InputError(fmt::format("--older-than takes an age such as 30d, not {}", text),
+                     "The units are s, min, h, d and w.");
+}
+
+std::uint64_t parse_size(std::string_view text) {
+    const Units units = {{"b", 1},        {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30},
+                         {"tib", 0x1p40}, {"k", 0x1p10},   {"m", 0x1p20},   {"g", 0x1p30},
+                         {"t", 0x1p40},   {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},
+                         {"tb", 1e12}};
+    if (text == "0") return 0;
+    if (const auto bytes = parse_amount(text, units)) return static_cast<std::uint64_t>(*bytes);
+    throw InputError(fmt::format("--max-size takes a size such as 20GiB, not {}", text),
+                     "The units are B, KiB, MiB, GiB and TiB, or kB, MB, GB and TB.");
+}
+
+void spare_needs_of(const fs::path& file, GarbageRule& rule) {
+    const fs::path path = file.extension() == ".toml" ? lock_path(file) : file;
+    const std::optional<Lock> lock = read_lock(path);
+    if (!lock) {
+        throw InputError(fmt::format("there is no lock file {} to keep", path.native()),
+                         "Check the path, or run `ingot lock`. Nothing was removed.");
+    }
+    for (const LockedImage& image : lock->images) {
+        for (const LockedPackage& package : image.packages)
+            rule.spared.insert(package.sha256.hex());
+    }
+}
+
+/// Entries and bytes, by shelf and in all.
+struct Usage {
+    explicit Usage(const std::vector<StoreEntry>& entries) {
+        Value::Table shelves;
+        for (std::size_t index = 0; index < shelf_names.size(); ++index) {
+            std::vector<StoreEntry> own = entries;
+            std::erase_if(own, [&](const StoreEntry& entry) {
+                return entry.shelf != static_cast<Shelf>(index);
+            });
+            shelves.emplace(shelf_names.at(index), add_row(shelf_names.at(index), own));
+        }
+        json = add_row("total", entries);
+        json["shelves"] = shelves;
+    }
+
+    Value::Table add_row(std::string_view name, const std::vector<StoreEntry>& entries) {
+        const std::uint64_t bytes = total_bytes(entries);
+        text += fmt::format("{:<10} {:>8} {:>11}\n", name, entries.size(), format_bytes(bytes));
+        return {{"entries", entries.size()}, {"bytes", bytes}};
+    }
+
+    Value::Table json;
+    std::string text = fmt::format("{:<10} {:>8} {:>11}\n", "Shelf", "Entries", "Size");
+};
+
+class CacheCommand : public Command {
+public:
+    std::vector<Argument> arguments() override {
+        return {
+            {"ACTION", "Nothing, to show the store's size; or `gc`, to shrink it", &action_},
+            {"--older-than", "gc: remove what is unused for so long (30d, if no limit is given)",
+             &older_than_},
+            {"--max-size", "gc: remove the least recently used down to this, such as 20GiB",
+             &max_size_},
+            {"--keep", "gc: spare what this lock needs to build offline; may be repeated", &keep_},
+            {"--dry-run", "gc: only show what would be removed", &dry_run_}};
+    }
+
+    int run(Invocation& invocation) override {
+        if (action_ == "gc") {
+            collect(invocation);
+            return 0;
+        }
+        if (!action_.empty()) {
+            throw InputError("`ingot cache` has no action " + action_, "See `ingot cache --help`.");
+        }
+        if (!older_than_.empty() || !max_size_.empty() || !keep_.empty() || dry_run_) {
+            throw InputError("these flags belong to `ingot cache gc`", "Add `gc` after `cache`.");
+        }
+        show(invocation);
+        return 0;
+    }
+
+private:
+    static void show(Invocation& invocation) {
+        Usage usage(list_entries(invocation.store()));
+        const std::string folder = invocation.store().root().parent_path();
+        usage.json["store"] = folder;
+        invocation.print(usage.json, fmt::format("{}\n\n{}", folder, usage.text));
+    }
+
+    [[nodiscard]] GarbageRule make_rule() const {
+        GarbageRule rule;
+        if (!max_size_.empty()) rule.max_size = parse_size(max_size_);
+        if (!older_than_.empty() || max_size_.empty()) {
+            const std::int64_t age = parse_age(older_than_.empty() ? default_age : older_than_);
+            rule.used_since = std::time(nullptr) - age;
+        }
+        for (const std::string& file : keep_) spare_needs_of(file, rule);
+        return rule;
+    }
+
+    void collect(Invocation& invocation) const {
+        const GarbageRule rule = make_rule();
+        Reporter& reporter = invocation.reporter();
+        Store store(invocation.settings().store,
+                    dry_run_ ? Store::Access::shared : Store::Access::exclusive,
+                    [&] { reporter.note("Waiting for other runs of ingot to leave the store"); });
+        const std::vector<StoreEntry> entries = list_entries(store);
+        const std::vector<StoreEntry> garbage = choose_garbage(entries, rule);
+        for (const StoreEntry& entry : garbage) {
+            reporter.detail(store.entry(entry.shelf, entry.name).native());
+            if (!dry_run_) store.remove(entry.shelf, entry.name);
+        }
+
+        const std::uint64_t left = total_bytes(entries) - total_bytes(garbage);
+        if (left > rule.max_size) {
+            reporter.warn(
+                fmt::format("the kept locks need {}, more than --max-size", format_bytes(left)));
+        }
+        const Usage removed(garbage);
+        invocation.print(
+            Value::Table{{"dry_run", dry_run_}, {"removed", removed.json}, {"bytes_left", left}},
+            fmt::format("{}{} {}, leaving {}\n", garbage.empty() ? "" : removed.text + "\n",
+                        dry_run_ ? "Would remove" : "Removed", format_bytes(total_bytes(garbage)),
+                        format_bytes(left)));
+    }
+
+    std::string action_;
+    std::string older_than_;
+    std::string max_size_;
+    Strings keep_;
+    bool dry_run_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> cache_command() {
+    return std::make_unique<CacheCommand>();
+}
+
+}  // namespace ingot
