@@ -152,10 +152,10 @@ public:
 
     Proof edit(const std::string& kind) {
         const std::string name = fmt::format("{}-{}", kind, step_);
-        const Proof proof = kind == "remove"    ? remove()
-                            : kind == "upgrade" ? upgrade()
-                            : kind == "hook"    ? hook(name)
-                                                : meddle(kind, name);
+        Proof proof = kind == "remove"    ? remove()
+                      : kind == "upgrade" ? upgrade()
+                      : kind == "hook"    ? hook(name)
+                                          : meddle(kind, name);
         ++step_;
         write();
         return proof;
