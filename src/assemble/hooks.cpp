@@ -11,21 +11,6 @@ namespace {
 const std::string hook_folder = "/run/ingot";
 const std::string working_folder = hook_folder + "/inputs";
 
-/// `key` needs only what the tree doesn't show.
-Tree cached_step(const std::string& label, CacheKey key, Tree tree, const BuildInput& input,
-                 Steps& steps, const std::function<void()>& work) {
-    key.add("format", std::to_string(input.lock.image_format));
-    key.add("timestamp", std::to_string(input.lock.timestamp)).add("tree", tree.digest().bytes());
-    // The cached tree names the payloads of exactly these debs.
-    for (const LockedPackage& package : input.lock.packages) key.add("deb", package.sha256.bytes());
-    if (std::optional<Tree> cached = steps.find(key.digest())) return std::move(*cached);
-    const Activity activity(input.tools.reporter, label);
-    return steps.make(key.digest(), std::move(tree), [&] {
-        work();
-        steps.run_ldconfig();
-    });
-}
-
 void add_inputs(Tree& tree, const StepSpec& hook, const BuildInput& input) {
     tree.put(working_folder, {});
     for (const auto& [name, reference] : hook.inputs) {
@@ -50,12 +35,13 @@ Tree run_hook(Tree tree, const std::string& name, const StepSpec& hook, const Bu
 
     CacheKey key("hook");
     for (const std::string& assignment : assignments(variables)) key.add("env", assignment);
-    tree = cached_step("Running hook " + name, key, std::move(tree), input, steps, [&] {
+    tree = steps.cached("Running hook " + name, key, std::move(tree), [&] {
         steps.run(fmt::format("{}: the hook `{}`", hook.origin.str(), name),
                   {.arguments = {"/bin/bash", "-euo", "pipefail", script},
                    .directory = working_folder,
                    .timeout_seconds = hook.timeout_seconds},
                   variables);
+        steps.run_ldconfig();
     });
     tree.erase(had_run ? hook_folder : "/run");
     return tree;
@@ -65,8 +51,8 @@ Tree run_hook(Tree tree, const std::string& name, const StepSpec& hook, const Bu
 
 Tree run_hooks(Tree tree, const BuildInput& input, Steps& steps) {
     if (!input.manifest.files.empty()) {
-        tree = cached_step("Running ldconfig", CacheKey("ldconfig"), std::move(tree), input, steps,
-                           [] {});
+        tree = steps.cached("Running ldconfig", CacheKey("ldconfig"), std::move(tree),
+                            [&] { steps.run_ldconfig(); });
     }
     for (const auto& [name, hook] : input.manifest.hooks) {
         tree = run_hook(std::move(tree), name, hook, input, steps);

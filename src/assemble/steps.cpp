@@ -46,19 +46,34 @@ std::optional<Tree> Steps::find(const Digest& key) const {
     return tree;
 }
 
-Tree Steps::make(const Digest& key, Tree tree, const std::function<void()>& work) {
+void Steps::save(const Digest& key, const Tree& tree) const {
+    Encoder out;
+    encode(out, tree);
+    tools_.contents.store().put(Shelf::steps, key.hex(), out.sealed());
+}
+
+Tree Steps::change(Tree tree, const std::function<void()>& work) {
     const Contents& contents = tools_.contents;
     if (tree.find(service_policy) == nullptr) {
-        contents.write(tree, service_policy, forbid_services, timestamp_, 0755);
+        contents.write(tree, service_policy, forbid_services, lock_.timestamp, 0755);
     }
     workspace().load(tree);
     work();
-    tree = workspace().capture(timestamp_);
+    tree = workspace().capture(lock_.timestamp);
     if (contents.read(tree, service_policy) == forbid_services) tree.erase(service_policy);
+    return tree;
+}
 
-    Encoder out;
-    encode(out, tree);
-    contents.store().put(Shelf::steps, key.hex(), out.sealed());
+Tree Steps::cached(const std::string& label, CacheKey key, Tree tree,
+                   const std::function<void()>& work) {
+    key.add("format", std::to_string(lock_.image_format));
+    key.add("timestamp", std::to_string(lock_.timestamp)).add("tree", tree.digest().bytes());
+    // The cached tree names the payloads of exactly these debs.
+    for (const LockedPackage& package : lock_.packages) key.add("deb", package.sha256.bytes());
+    if (std::optional<Tree> found = find(key.digest())) return std::move(*found);
+    const Activity activity(tools_.reporter, label);
+    tree = change(std::move(tree), work);
+    save(key.digest(), tree);
     return tree;
 }
 
@@ -71,7 +86,7 @@ void Steps::run(const std::string& what, Job job, const Variables& variables) {
                 {"DEBCONF_NONINTERACTIVE_SEEN", "true"},
                 {"PYTHONHASHSEED", "0"},
                 {"PERL_HASH_SEED", "0"},
-                {"SOURCE_DATE_EPOCH", std::to_string(timestamp_)}});
+                {"SOURCE_DATE_EPOCH", std::to_string(lock_.timestamp)}});
     job.environment = assignments(all);
     job.kernel_release = kernel_release();
     job.log = workspace().exchange().parent_path() / "log";

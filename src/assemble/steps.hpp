@@ -2,6 +2,7 @@
 
 #include "assemble/environment.hpp"
 #include "assemble/toolbox.hpp"
+#include "lock/lock.hpp"
 #include "workspace/workspace.hpp"
 
 namespace ingot {
@@ -10,12 +11,16 @@ namespace ingot {
 /// Every step starts from a tree as the cache would give it, so cold and warm builds agree.
 class Steps {
 public:
-    Steps(const Toolbox& tools, std::int64_t timestamp) : tools_(tools), timestamp_(timestamp) {}
+    Steps(const Toolbox& tools, const LockedImage& lock) : tools_(tools), lock_(lock) {}
 
     [[nodiscard]] std::optional<Tree> find(const Digest& key) const;
-    /// Loads `tree`, lets `work` run commands, and caches the result under `key`. No service can
-    /// be started meanwhile.
-    Tree make(const Digest& key, Tree tree, const std::function<void()>& work);
+    void save(const Digest& key, const Tree& tree) const;
+    /// Loads `tree`, lets `work` run commands, and returns the result. No service can be started
+    /// meanwhile.
+    Tree change(Tree tree, const std::function<void()>& work);
+    /// As `change`, unless the store has the result. `key` needs only what the tree doesn't show.
+    Tree cached(const std::string& label, CacheKey key, Tree tree,
+                const std::function<void()>& work);
 
     /// Runs a job as root, with the build's environment beneath `variables`. If it fails, throws
     /// "`what` failed" with the end of its output.
@@ -27,7 +32,7 @@ private:
     [[nodiscard]] std::string kernel_release();
 
     const Toolbox& tools_;
-    std::int64_t timestamp_;
+    const LockedImage& lock_;
     std::optional<Workspace> workspace_;
 };
 

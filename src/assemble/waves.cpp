@@ -81,8 +81,8 @@ Tree install_waves(const BuildInput& input, Steps& steps) {
         if (index == 1) claim_ids(tree, input.manifest, input.tools.contents, input.lock.timestamp);
         if (index == plans.size()) break;
         const WavePlan& plan = plans[index];
-        tree = steps.make(plan.key, tree,
-                          [&] { run_wave(input, steps, index, tree, plan.selections); });
+        tree = steps.change(tree, [&] { run_wave(input, steps, index, tree, plan.selections); });
+        steps.save(plan.key, tree);
     }
     return tree;
 }

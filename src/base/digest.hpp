@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,7 +26,8 @@ public:
 
     [[nodiscard]] std::string hex() const;
     [[nodiscard]] std::string_view bytes() const { return {bytes_.data(), bytes_.size()}; }
-    auto operator<=>(const Digest&) const = default;
+    bool operator==(const Digest&) const = default;
+    bool operator<(const Digest& other) const { return bytes() < other.bytes(); }
 
 private:
     std::array<char, 32> bytes_{};

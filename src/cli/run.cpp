@@ -61,7 +61,7 @@ private:
     int run_in_image(const BuildInput& input) {
         const Contents& contents = input.tools.contents;
         const OciSpec& oci = input.manifest.oci;
-        Steps steps(input.tools, input.lock.timestamp);
+        Steps steps(input.tools, input.lock);
         Image image = assemble(input, steps);
         for (Bind& bind : job_.binds) add_mount_point(image.tree, bind);
         for (const char* path : {"/etc/resolv.conf", "/etc/hosts"}) {

@@ -134,7 +134,7 @@ BuildResult build_outputs(const BuildInput& input, const OutputRequest& request)
     std::optional<LayerPacker> packer;
     if (wants(Format::oci) || wants(Format::docker)) packer.emplace(input, request.compression);
 
-    std::optional<Steps> steps(std::in_place, input.tools, input.lock.timestamp);
+    std::optional<Steps> steps(std::in_place, input.tools, input.lock);
     const Image image = assemble(input, *steps);
     // Taking the workspace down is slow, and nothing waits for it.
     const std::jthread cleaner([&] { steps.reset(); });

@@ -166,12 +166,12 @@ TEST_F(OtherTools, CrunRunsWhatUmociUnpacks) {
     write_file(bench.path("bundle/config.json"), to_json(config));
     ASSERT_THAT(config.at("process").at("args").strings(), ElementsAre("sh", "-c", "echo $WORD"));
 
-    const ProcessResult result =
-        bench.run(as_root({"crun", "--root", bench.path("crun"), "--cgroup-manager=disabled", "run",
-                           "--no-new-keyring", "--bundle", "bundle", "fixture"}));
-    if (result.errors.find("cgroups in hybrid mode not supported") != std::string::npos) {
-        GTEST_SKIP() << "crun runs nothing on this host: " << result.errors;
-    }
+    // Even with control groups off, crun doesn't support a host that mounts both versions of them.
+    // There it gets a mount namespace with a read-only view of version 2 alone.
+    const std::string script = R"(
+        [ ! -d /sys/fs/cgroup/unified ] || mount --bind -o ro /sys/fs/cgroup/unified /sys/fs/cgroup
+        exec crun --root "$PWD/crun" --cgroup-manager=disabled run --no-new-keyring --bundle bundle fixture)";
+    const ProcessResult result = bench.run(as_root({"unshare", "-m", "sh", "-ec", script}));
     EXPECT_EQ(succeeded(result), "hello\n");
 }
 
