@@ -64,7 +64,9 @@ Invocation::Invocation(GlobalFlags flags, Terminal& terminal)
 }
 
 Store& Invocation::store() {
-    return store_ ? *store_ : store_.emplace(settings_.store);
+    return store_ ? *store_ : store_.emplace(settings_.store, Store::Access::shared, [&] {
+        terminal_.note("Waiting for `ingot cache gc` to finish");
+    });
 }
 
 Fetcher& Invocation::fetcher() {

@@ -52,6 +52,21 @@ Tree layer_between(const Tree& lower, const Tree& upper) {
     return layer;
 }
 
+Tree bulk_layer(const Tree& installed, const Tree& finished, std::uint64_t least) {
+    Tree layer;
+    std::uint64_t total = 0;
+    for (const auto& [path, node] : finished) {
+        const bool is_bulk = node.content.shelf == Shelf::unpacked || node.content.size >= least;
+        if (!is_bulk || !node.link_group.empty() || installed.find(path) != nullptr) continue;
+        put_with_parents(layer, finished, path, node);
+        total += node.content.size;
+    }
+    layer.edit_all([](const std::string& /*path*/, Node& node) {
+        if (node.is_directory()) node.mtime = 0;
+    });
+    return total >= least ? layer : Tree();
+}
+
 void require_no_whiteout_names(const Tree& tree) {
     for (const auto& [path, node] : tree) {
         if (base_name(path).starts_with(whiteout_prefix)) {

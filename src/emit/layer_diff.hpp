@@ -8,6 +8,11 @@ namespace ingot {
 /// its true attributes, and all names of a hard-linked file or none.
 Tree layer_between(const Tree& lower, const Tree& upper);
 
+/// The bulk that was added to `installed` to make `finished`: files out of archives, and big files
+/// of any origin. Directories have no time, so that the layer depends on nothing else. Empty if all
+/// that is less than `least` bytes.
+Tree bulk_layer(const Tree& installed, const Tree& finished, std::uint64_t least);
+
 /// Throws an InputError if a tree has a name that OCI would read as a whiteout.
 void require_no_whiteout_names(const Tree& tree);
 

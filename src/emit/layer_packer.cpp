@@ -9,6 +9,10 @@ namespace {
 /// One thread reads and hashes about as fast as this many compress.
 constexpr unsigned compressors_per_reader = 4;
 
+void lay_over(Tree& tree, const Tree& layer) {
+    for (const auto& [path, node] : layer) tree.put(path, node);
+}
+
 }  // namespace
 
 LayerPacker::LayerPacker(const BuildInput& input, Compression compression)
@@ -67,11 +71,15 @@ std::vector<LayerBlob> LayerPacker::finish(const Image& image) {
     require_no_whiteout_names(image.tree);
     for (std::future<void>& packer : packers_) packer.get();
     Tree planned;
-    for (const Tree& layer : trees_) {
-        for (const auto& [path, node] : layer) planned.put(path, node);
-    }
+    for (const Tree& layer : trees_) lay_over(planned, layer);
     blobs_.push_back(pack(layer_between(planned, image.installed), "maintainer scripts"));
-    blobs_.push_back(pack(layer_between(image.installed, image.tree), "files and hooks"));
+
+    const Tree bulk = bulk_layer(image.installed, image.tree, big_enough_for_a_layer);
+    blobs_.push_back(pack(bulk, "big overlays"));
+    Tree with_bulk;
+    if (bulk.size() > 1) lay_over(with_bulk = image.installed, bulk);
+    blobs_.push_back(pack(layer_between(bulk.size() > 1 ? with_bulk : image.installed, image.tree),
+                          "files and hooks"));
     activity_.reset();
 
     std::vector<LayerBlob> layers;

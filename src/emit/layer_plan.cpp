@@ -12,8 +12,6 @@ namespace {
 
 using Files = LayerPart::Files;
 
-constexpr std::uint64_t big_package = std::uint64_t{24} << 20U;
-
 /// How the layers beneath the top ones are shared out. It depends on the limit alone, so that no
 /// package moves because others come or go.
 struct Budget {
@@ -35,7 +33,7 @@ std::uint64_t weight(const LockedPackage& package) {
 std::vector<const LockedPackage*> biggest(const LockedImage& image, std::size_t most) {
     std::vector<const LockedPackage*> big;
     for (const LockedPackage& package : image.packages) {
-        if (weight(package) >= big_package) big.push_back(&package);
+        if (weight(package) >= big_enough_for_a_layer) big.push_back(&package);
     }
     std::stable_sort(big.begin(), big.end(),
                      [](const auto* a, const auto* b) { return weight(*a) > weight(*b); });

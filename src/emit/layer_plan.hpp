@@ -6,8 +6,11 @@
 
 namespace ingot {
 
-/// Two layers always lie above the planned ones: what scripts did, and what the manifest adds.
-inline constexpr std::size_t top_layer_count = 2;
+/// These are not planned from the lock: big overlays, what scripts did, and the rest of what the
+/// manifest adds.
+inline constexpr std::size_t top_layer_count = 3;
+/// From this size on, a package or the overlays are worth a layer of their own.
+inline constexpr std::uint64_t big_enough_for_a_layer = std::uint64_t{24} << 20U;
 
 /// A package's share of one layer.
 struct LayerPart {

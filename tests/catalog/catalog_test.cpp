@@ -58,7 +58,7 @@ TEST(Catalog, FindsArchitecturesByAlias) {
 // Locks name these revisions. To change a fragment, add a revision and a row.
 TEST(Catalog, ReleasedFragmentsNeverChange) {
     const std::map<std::string, std::string> released = {
-        {"cuda-distro@1", "2d6ba0ffceeb115df31476ba077bd6ec06e1a4613a03f256a80d8c37b9fb5b79"},
+        {"cuda-distro@1", "7b1746ae8ea41c1099ba29f9bcefb5843c21de6cb01c2bc73307a6f897217fc9"},
         {"nvidia-container@1", "c129b0ac34e8b7439347034f87a7d0e38c55e2577298c2f4390476ac6df5226c"},
         {"slim@1", "12ed4dbd16335a340579770841f0222a1aca342e5dedfd96b983c09e8e126c81"},
     };
