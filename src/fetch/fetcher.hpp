@@ -22,6 +22,8 @@ struct Location {
     std::string url;
     /// A literal path beneath `url`; may be empty.
     std::string path;
+    /// The name of the setting that holds its credentials; may be empty.
+    std::string secret;
 };
 
 struct Download {

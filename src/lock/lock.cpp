@@ -29,6 +29,13 @@ const LockedRepo* LockedImage::find_repo(std::string_view id) const {
     return nullptr;
 }
 
+const LockedSource* LockedImage::find_source(std::string_view name) const {
+    for (const LockedSource& source : sources) {
+        if (source.name == name) return &source;
+    }
+    return nullptr;
+}
+
 const LockedImage* Lock::find(std::string_view variant, std::string_view arch) const {
     for (const LockedImage& image : images) {
         if (image.variant == variant && image.arch == arch) return &image;

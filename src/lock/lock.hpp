@@ -41,8 +41,34 @@ struct LockedRepo {
     std::string key_url;
     /// The manifest's `fingerprint`, if it has one.
     std::string stated_fingerprint;
+    Strings only;
+    bool preferred = false;
+    /// As Repo::snapshot_url.
+    std::string snapshot_url;
+    /// The name of its credentials. Never in a lock file: the manifest supplies it.
+    std::string secret;
 
     bool operator==(const LockedRepo&) const = default;
+};
+
+/// A file that is no package of a repository: an archive, a key or a loose deb.
+struct LockedSource {
+    std::string name;
+    /// Empty for a file that the user supplies. A `file:` URL is treated as a repository's is.
+    std::string url;
+    /// The file's own name.
+    std::string file;
+    /// For a redistributable, the JSON's URL and what was asked of it.
+    std::string redist;
+    std::uint64_t size = 0;
+    Digest sha256;
+    std::string purl;
+    std::string license;
+    bool redistribute = true;
+    /// The name of its credentials. Never in a lock file: the manifest supplies it.
+    std::string secret;
+
+    bool operator==(const LockedSource&) const = default;
 };
 
 struct LockedPackage {
@@ -51,8 +77,9 @@ struct LockedPackage {
     std::string arch;
     std::string source;
     std::string source_version;
+    /// Empty for a loose deb.
     std::string repo;
-    /// The literal path beneath the repository's URL.
+    /// The literal path beneath the repository's URL; for a loose deb, the name of its source.
     std::string path;
     std::uint64_t size = 0;
     /// In bytes, as the index estimates it; 0 where it doesn't.
@@ -110,12 +137,19 @@ struct LockedImage {
     Strings requested;
     Strings requested_provided;
     bool recommends = false;
+    /// And its `apt.constraints`, `target.driver` and `snapshot`.
+    Strings constraints;
+    std::string driver;
+    std::string snapshot;
+    /// Sorted by name.
+    std::vector<LockedSource> sources;
 
     /// Such as "amd64" or "cu128/arm64".
     [[nodiscard]] std::string label() const;
     /// Null when there is none.
     [[nodiscard]] const LockedPackage* find_package(std::string_view name) const;
     [[nodiscard]] const LockedRepo* find_repo(std::string_view id) const;
+    [[nodiscard]] const LockedSource* find_source(std::string_view name) const;
     bool operator==(const LockedImage&) const = default;
 };
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/digest.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -20,6 +21,53 @@ struct Base {
     std::string codename;      ///< "bookworm"
     /// Whether /bin, /sbin and /lib are links into /usr.
     bool merged_usr = true;
+};
+
+/// Content named by `from`, `inputs` or `key`.
+struct Reference {
+    /// A project file or folder, usable from the current directory. It may hold a glob. With a
+    /// `source`, it is instead a path or glob inside that archive; empty for the download itself,
+    /// and "." for all that it holds.
+    fs::path path;
+    Origin origin;
+    /// The name of an entry of `Manifest::sources`.
+    std::string source;
+};
+
+/// One entry of `[sources]`. Exactly one of `url`, `manual` and `redist` is set.
+struct SourceSpec {
+    /// http, https or file. A project path becomes a file URL.
+    std::string url;
+    /// The name of a file that the user supplies.
+    std::string manual;
+    std::string help;
+    /// Where NVIDIA's redistributable JSON is, and which of its archives to take.
+    struct Redist {
+        std::string json_url;
+        std::string component;  ///< "cudnn"
+        std::string platform;   ///< "linux-x86_64"
+        /// The major version of CUDA, where the component has a build for each; may be empty.
+        std::string cuda;
+    };
+    std::optional<Redist> redist;
+    std::optional<Digest> sha256;
+    std::string secret;
+    std::string purl;
+    std::string license;
+    bool redistribute = true;
+    Origin origin;
+};
+
+/// Where the image runs.
+struct Target {
+    /// As the manifest names them.
+    Strings gpus;
+    /// Their compute capabilities, such as "9.0": ascending and distinct.
+    Strings capabilities;
+    /// A prefix of the driver's version, in whole parts: "580" or "580.126.20". May be empty.
+    std::string driver;
+    Origin driver_origin;
+    std::string cpu;
 };
 
 /// An apt repository, with every default filled in.
@@ -37,6 +85,19 @@ struct Repo {
     /// Whether the image's apt keeps the repository.
     bool keep = true;
     Origin origin;
+    /// Set instead of `key` when the key is a source, or a file inside one.
+    std::optional<Reference> key_source;
+    /// Name globs. If there are any, matching packages come from here alone and the rest of the
+    /// repository is invisible.
+    Strings only;
+    /// Its packages win over newer ones elsewhere, as under an apt pin of 600.
+    bool preferred = false;
+    /// One of the base's own repositories.
+    bool is_base = false;
+    /// The name of the setting that holds its credentials.
+    std::string secret;
+    /// Its snapshot service, with "{id}" in place of a time such as 20240131T000000Z; may be empty.
+    std::string snapshot_url;
 };
 
 /// One comparison in a pin.
@@ -57,6 +118,9 @@ struct PackageRequest {
     /// The entry in one canonical spelling, for messages and for the lock.
     std::string text;
     Origin origin;
+    /// For a loose deb, the entry of `Manifest::sources` that is the file. One given by URL or path
+    /// gets an entry of its own.
+    std::string source;
 };
 
 struct DebconfAnswer {
@@ -67,19 +131,14 @@ struct DebconfAnswer {
 struct AptSpec {
     /// Sorted by name. Entries for other architectures are left out.
     std::vector<PackageRequest> packages;
+    /// They install nothing, and their names may be globs. Sorted.
+    std::vector<PackageRequest> constraints;
     bool recommends = false;
     std::map<std::string, DebconfAnswer> debconf;
     /// Globs over absolute paths, sorted.
     Strings exclude;
     /// Names of dependencies that the runtime supplies, sorted.
     Strings provided;
-};
-
-/// Content named by `from` or `inputs`.
-struct Reference {
-    /// A project file or folder, usable from the current directory. It may hold a glob.
-    fs::path path;
-    Origin origin;
 };
 
 /// One entry of `[files]`.
@@ -166,6 +225,10 @@ struct Manifest {
     std::vector<Format> formats;
     /// The base's own repositories first, then the others by id.
     std::vector<Repo> repos;
+    /// The time, such as "20240131T000000Z", as of which the base is resolved; may be empty.
+    std::string snapshot;
+    Target target;
+    std::map<std::string, SourceSpec> sources;
     AptSpec apt;
     /// Sorted by destination.
     std::vector<FileSpec> files;

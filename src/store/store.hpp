@@ -9,7 +9,8 @@
 
 namespace ingot {
 
-/// The store's folders. Any entry can be deleted between runs; it is then made again.
+/// The store's folders. Any entry but a supplied one can be deleted between runs; it is then made
+/// again.
 enum class Shelf {
     downloads,  ///< Verified files, named by their SHA-256.
     partial,    ///< Interrupted downloads, kept for resuming.
@@ -19,9 +20,10 @@ enum class Shelf {
     steps,      ///< The tree after each build step, named by the step's inputs.
     layers,     ///< Which blob holds a layer, named by the layer's contents.
     blobs,      ///< Compressed layers, named by their SHA-256.
+    supplied,   ///< Files from `ingot cache add`.
 };
-inline constexpr std::array<std::string_view, 8> shelf_names = {
-    "downloads", "partial", "indexes", "unpacked", "packs", "steps", "layers", "blobs"};
+inline constexpr std::array<std::string_view, 9> shelf_names = {
+    "downloads", "partial", "indexes", "unpacked", "packs", "steps", "layers", "blobs", "supplied"};
 
 /// One user's cache. An entry is prepared at a `scratch` path and appears whole, by rename, so any
 /// number of threads and processes may share a store.
