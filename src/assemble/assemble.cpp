@@ -23,7 +23,9 @@ Image assemble(const BuildInput& input, Steps& steps) {
     scrub(image.installed, input);
 
     complete_users(tree, manifest, contents, timestamp);
+    const Digest loader_before = loader_inputs(tree);
     apply_files(tree, input);
+    tree = refresh_loader_cache(std::move(tree), loader_before, steps);
     tree = run_hooks(std::move(tree), input, steps);
     write_environment(tree, manifest.env, contents, timestamp);
     set_up_apt(tree, input);

@@ -49,11 +49,24 @@ Tree run_hook(Tree tree, const std::string& name, const StepSpec& hook, const Bu
 
 }  // namespace
 
-Tree run_hooks(Tree tree, const BuildInput& input, Steps& steps) {
-    if (!input.manifest.files.empty()) {
-        tree = steps.cached("Running ldconfig", CacheKey("ldconfig"), std::move(tree),
-                            [&] { steps.run_ldconfig(); });
+Digest loader_inputs(const Tree& tree) {
+    Encoder out;
+    for (const auto& [path, node] : tree) {
+        if (!node.is_symlink() && path.find(".so") == std::string::npos) continue;
+        encode_identity(out.text(path), node);
+        if (!node.is_symlink() || path.find(".so") == std::string::npos) continue;
+        if (const Node* target = tree.follow(path)) encode_identity(out, *target);
     }
+    return Digest::of(out.bytes());
+}
+
+Tree refresh_loader_cache(Tree tree, const Digest& inputs_before, Steps& steps) {
+    if (loader_inputs(tree) == inputs_before) return tree;
+    return steps.cached("Running ldconfig", CacheKey("ldconfig"), std::move(tree),
+                        [&] { steps.run_ldconfig(); });
+}
+
+Tree run_hooks(Tree tree, const BuildInput& input, Steps& steps) {
     for (const auto& [name, hook] : input.manifest.hooks) {
         tree = run_hook(std::move(tree), name, hook, input, steps);
     }

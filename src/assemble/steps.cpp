@@ -81,7 +81,8 @@ void Steps::run(const std::string& what, Job job, const Variables& variables) {
     Variables all = variables;
     all.insert({{"PATH", std::string(default_path)},
                 {"HOME", "/root"},
-                {"LC_ALL", "C.UTF-8"},
+                // Not LC_ALL, which has thousands of processes load a dozen more files each.
+                {"LC_CTYPE", "C.UTF-8"},
                 {"DEBIAN_FRONTEND", "noninteractive"},
                 {"DEBCONF_NONINTERACTIVE_SEEN", "true"},
                 {"PYTHONHASHSEED", "0"},

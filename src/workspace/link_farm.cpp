@@ -30,6 +30,13 @@ LinkFarm::LinkFarm(const fs::path& directory, const Contents& contents) : conten
     root_ = File::open(directory);
 }
 
+LinkFarm::~LinkFarm() {
+    for (auto entry = held_.end(); --entry != held_.begin();) {
+        unlinkat(root_.descriptor(), relative_path(entry->first),
+                 entry->second.is_directory() ? AT_REMOVEDIR : 0);
+    }
+}
+
 std::optional<fs::path> LinkFarm::link_source(const Node& node) {
     // The overlay would part hard links when one of them is written to.
     if (node.uid != 0 || node.gid != 0 || !node.xattrs.empty() || !node.link_group.empty() ||

@@ -10,6 +10,10 @@ class LinkFarm {
 public:
     /// Creates `directory`, which must be on the store's file system.
     LinkFarm(const fs::path& directory, const Contents& contents);
+    LinkFarm(const LinkFarm&) = delete;
+    LinkFarm& operator=(const LinkFarm&) = delete;
+    /// Empties the directory, faster than one could without knowing what it holds.
+    ~LinkFarm();
 
     /// The files that are linked, and their parents.
     [[nodiscard]] const Tree& held() const { return held_; }

@@ -25,9 +25,7 @@ bool belongs_in_image(std::string_view xattr) {
 }  // namespace
 
 void UpperLayer::walk(const Visitor& visit) const {
-    struct stat status {};
-    checked(fstat(root_.descriptor(), &status), "inspect", root_.name());
-    visit("", status);
+    visit("", status(""));
     walk_beneath("", visit);
 }
 
@@ -48,6 +46,13 @@ void UpperLayer::walk_beneath(const std::string& directory, const Visitor& visit
         visit(path, status);
         if (S_ISDIR(status.st_mode)) walk_beneath(path, visit);
     }
+}
+
+struct stat UpperLayer::status(const std::string& path) const {
+    struct stat found {};
+    checked(fstatat(root_.descriptor(), relative_path(path), &found, AT_SYMLINK_NOFOLLOW),
+            "inspect", path);
+    return found;
 }
 
 File UpperLayer::open(const std::string& path, int flags) const {

@@ -19,6 +19,7 @@ public:
     /// Visits every path in path order, following no link. `visit` may remove a file it is given.
     void walk(const Visitor& visit) const;
 
+    [[nodiscard]] struct stat status(const std::string& path) const;
     [[nodiscard]] File open(const std::string& path, int flags) const;
     [[nodiscard]] std::string link_target(const std::string& path) const;
     /// Those that belong in an image: capabilities, ACLs and users' own.

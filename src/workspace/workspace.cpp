@@ -20,6 +20,26 @@ Node attributes_of(const struct stat& status) {
             .mtime = status.st_mtime};
 }
 
+std::chrono::nanoseconds change_time(const struct stat& status) {
+    return std::chrono::seconds(status.st_ctim.tv_sec) +
+           std::chrono::nanoseconds(status.st_ctim.tv_nsec);
+}
+
+/// Waits for the file system's own clock to move. What changed before has an earlier time than the
+/// result, and what changes afterwards does not.
+std::chrono::nanoseconds next_tick(const fs::path& path) {
+    const File file = File::open(path);
+    const auto now = [&] {
+        struct stat status {};
+        checked(futimens(file.descriptor(), nullptr), "touch", file.name());
+        checked(fstat(file.descriptor(), &status), "inspect", file.name());
+        return change_time(status);
+    };
+    for (const auto start = now();; std::this_thread::sleep_for(std::chrono::microseconds(200))) {
+        if (const auto later = now(); later != start) return later;
+    }
+}
+
 /// A .pyc file holds its source's time, and is stale unless that moves with the source's.
 void retime_bytecode(const File& file, std::int64_t written_since, std::int64_t timestamp) {
     std::array<std::uint32_t, 3> header{};
@@ -31,8 +51,13 @@ void retime_bytecode(const File& file, std::int64_t written_since, std::int64_t 
     checked(pwrite(file.descriptor(), header.data(), sizeof header, 0), "write", file.name());
 }
 
-Node read_node(const UpperLayer& layer, const std::string& path, const struct stat& status,
-               PackWriter& pack) {
+/// Logs are not even read: lastlog is as long as the highest uid is big.
+bool is_log(std::string_view path) {
+    return is_beneath(path, "/var/log");
+}
+
+/// All but a file's content.
+Node read_node(const UpperLayer& layer, const std::string& path, const struct stat& status) {
     Node node = attributes_of(status);
     if (S_ISLNK(status.st_mode)) {
         node.type = Node::Type::symlink;
@@ -40,12 +65,7 @@ Node read_node(const UpperLayer& layer, const std::string& path, const struct st
         return node;
     }
     if (S_ISFIFO(status.st_mode)) node.type = Node::Type::fifo;
-    if (S_ISREG(status.st_mode)) {
-        node.type = Node::Type::file;
-        // Logs are not even read: lastlog is as long as the highest uid is big.
-        const bool is_log = is_beneath(path, "/var/log");
-        node.content = pack.add(layer.open(path, O_RDONLY), is_log ? 0 : status.st_size);
-    }
+    if (S_ISREG(status.st_mode)) node.type = Node::Type::file;
     node.xattrs = layer.xattrs(path);
     return node;
 }
@@ -65,23 +85,35 @@ Workspace::Workspace(const Contents& contents, Sandbox& sandbox)
 }
 
 void Workspace::load(const Tree& tree) {
+    const fs::path old = directory_ / "changes/old";
+    sweeper_ = {};
+    fs::create_directory(old);
     for (const fs::path& folder : {directory_ / "changes/upper", exchange()}) {
-        fs::remove_all(folder);
+        if (fs::exists(folder)) fs::rename(folder, old / folder.filename());
         fs::create_directory(folder);
     }
-    // From the file system's own clock, which is the one that will stamp the jobs' files.
-    struct stat status {};
-    checked(stat(exchange().c_str(), &status), "inspect", exchange().native());
-    loaded_at_ = status.st_mtime;
+    sweeper_ = std::jthread([old] {
+        std::error_code left_for_the_end;
+        fs::remove_all(old, left_for_the_end);
+    });
     known_contents_.clear();
     known_times_.clear();
     placeholders_.clear();
     for (const auto& [path, node] : tree) remember(node.content, node.mtime);
 
     farm_.keep_only(tree);
-    extract_tree(
-        tree, contents_, upper().root().name(),
-        [&](const std::string& path, const Node& node) { return farm_.place(path, node); });
+    const UpperLayer layer = upper();
+    std::vector<std::pair<const std::string*, const Content*>> copies;
+    extract_tree(tree, contents_, layer.root().name(),
+                 [&](const std::string& path, const Node& node) {
+                     if (farm_.place(path, node)) return true;
+                     copies.emplace_back(&path, &node.content);
+                     return false;
+                 });
+    loaded_contents_.clear();
+    for (const auto& [path, content] : copies)
+        loaded_contents_[layer.status(*path).st_ino] = *content;
+    loaded_at_ = next_tick(exchange());
 }
 
 Outcome Workspace::run(Job job) {
@@ -142,6 +174,21 @@ void Workspace::fill(const UpperLayer& layer, const std::string& path, const str
     apply_attributes(layer.root(), path, node);
 }
 
+Content Workspace::read_content(const UpperLayer& layer, const std::string& path,
+                                const struct stat& status, PackWriter& pack,
+                                std::int64_t timestamp) const {
+    if (is_log(path)) return pack.add(File(), 0);
+    if (change_time(status) < loaded_at_) {
+        const auto untouched = loaded_contents_.find(status.st_ino);
+        if (untouched != loaded_contents_.end()) return untouched->second;
+    }
+    const File file = layer.open(path, O_RDWR);
+    if (path.ends_with(".pyc") && status.st_mtime >= loaded_second()) {
+        retime_bytecode(file, loaded_second(), timestamp);
+    }
+    return pack.add(file, status.st_size);
+}
+
 Tree Workspace::capture(std::int64_t timestamp) {
     settle();
     PackWriter pack(contents_.store());
@@ -151,12 +198,10 @@ Tree Workspace::capture(std::int64_t timestamp) {
     std::map<ino_t, std::string> first_names;
     layer.walk([&](const std::string& path, const struct stat& status) {
         if (S_ISSOCK(status.st_mode)) return;
-        if (S_ISREG(status.st_mode) && path.ends_with(".pyc") && status.st_mtime >= loaded_at_) {
-            retime_bytecode(layer.open(path, O_RDWR), loaded_at_, timestamp);
-        }
-        Node node = read_node(layer, path, status, pack);
+        Node node = read_node(layer, path, status);
+        if (node.is_file()) node.content = read_content(layer, path, status, pack, timestamp);
         const bool given = status.st_mtim.tv_nsec == 0 && known_times_.contains(node.mtime);
-        const bool recent = node.mtime >= std::min(loaded_at_, timestamp);
+        const bool recent = node.mtime >= std::min(loaded_second(), timestamp);
         if (node.is_directory() || (recent && !given)) node.mtime = timestamp;
         if (node.is_file() && status.st_nlink > 1) {
             node.link_group = first_names.emplace(status.st_ino, path).first->second;

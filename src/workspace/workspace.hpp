@@ -1,6 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <set>
+#include <thread>
+#include <unordered_map>
 
 #include "sandbox/mounts.hpp"
 #include "sandbox/sandbox.hpp"
@@ -42,6 +45,11 @@ public:
 private:
     void fill(const UpperLayer& layer, const std::string& path, const struct stat& status);
     [[nodiscard]] UpperLayer upper() const { return UpperLayer(directory_ / "changes/upper"); }
+    Content read_content(const UpperLayer& layer, const std::string& path,
+                         const struct stat& status, PackWriter& pack, std::int64_t timestamp) const;
+    [[nodiscard]] std::int64_t loaded_second() const {
+        return loaded_at_ / std::chrono::seconds(1);
+    }
     void remember(const Content& content, std::int64_t mtime);
 
     const Contents& contents_;
@@ -50,10 +58,14 @@ private:
     fs::path directory_ = own_.path();
     LinkFarm farm_;
     std::optional<MemoryMount> memory_;
+    /// Removes the previous upper layer while jobs run.
+    std::jthread sweeper_;
     /// What the store had, and the times that came from packages, rather than from the clock.
     std::vector<Content> known_contents_;
     std::set<std::int64_t> known_times_;
-    std::int64_t loaded_at_ = 0;
+    /// The upper layer's files by inode, and a time later than all of their change times.
+    std::unordered_map<ino_t, Content> loaded_contents_;
+    std::chrono::nanoseconds loaded_at_{};
     std::vector<std::pair<Content, std::int64_t>> placeholders_;
 };
 
