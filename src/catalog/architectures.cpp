@@ -4,14 +4,12 @@
 
 #include <algorithm>
 
-#include "base/toml.hpp"
 #include "catalog/embedded.hpp"
 
 namespace ingot {
 
 Architecture find_architecture(std::string_view name, const Origin& origin) {
-    const std::string file = "data/architectures.toml";
-    const Value data = parse_toml(embedded_file(file), file);
+    const Value data = embedded_toml("data/architectures.toml");
     const std::string wanted = to_lower(trim(name));
     Strings known;
     for (const auto& [arch, facts] : data.table()) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/error.hpp"
+#include "base/toml.hpp"
 
 namespace ingot {
 
@@ -11,6 +12,10 @@ std::string_view embedded_file(std::string_view path) {
         if (file.path == path) return file.bytes;
     }
     throw WorkError("this build of ingot holds no " + std::string(path));
+}
+
+Value embedded_toml(const std::string& path) {
+    return parse_toml(embedded_file(path), path);
 }
 
 }  // namespace ingot

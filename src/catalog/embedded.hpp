@@ -1,7 +1,10 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
+
+#include "base/value.hpp"
 
 namespace ingot {
 
@@ -17,5 +20,8 @@ std::span<const EmbeddedFile> embedded_files();
 
 /// Throws a WorkError when the program holds no such file.
 std::string_view embedded_file(std::string_view path);
+
+/// An embedded TOML file, parsed.
+Value embedded_toml(const std::string& path);
 
 }  // namespace ingot

@@ -36,7 +36,7 @@ OpenProject open_project(const fs::path& manifest) {
         revisions.insert(image.fragments.begin(), image.fragments.end());
     }
     Project project = load_project(manifest, revisions);
-    locate_local_repos(project, *lock);
+    complete_lock(project, *lock);
     return {std::move(project), std::move(lock)};
 }
 

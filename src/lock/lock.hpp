@@ -141,6 +141,10 @@ struct LockedImage {
     Strings constraints;
     std::string driver;
     std::string snapshot;
+    /// Each Repo::request. While one stands, what the lock has of that repository stands too.
+    Strings requested_repos;
+    /// For each key that is taken from a source, "REPOSITORY from source:NAME/PATH".
+    Strings requested_keys;
     /// Sorted by name.
     std::vector<LockedSource> sources;
 

@@ -1,97 +1,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ctime>
 #include <set>
 #include <tuple>
 
 #include "base/toml.hpp"
+#include "lock/block.hpp"
 #include "lock/lock_file.hpp"
 #include "lock/syntax.hpp"
 
 namespace ingot {
 namespace {
 
+using namespace lock_reading;
+
 constexpr const char* restore_remedy =
     "Restore the lock from version control, or delete it and run `ingot lock`.";
-
-[[noreturn]] void damaged(const Value& where, const std::string& cause) {
-    throw InputError(where.origin, cause);
-}
-
-using Syntax = bool (*)(std::string_view);
-
-const std::string& valid_text(const Value& value, std::string_view what, Syntax valid) {
-    if (!valid(value.string())) {
-        damaged(value, fmt::format("{} is not a valid `{}`", to_inline_toml(value), what));
-    }
-    return value.string();
-}
-
-/// Reads one table. A key that was never asked for is an error at `finish`.
-class Block {
-public:
-    explicit Block(const Value& table) : table_(table) {}
-
-    const Value* find(std::string_view key) {
-        known_.push_back(key);
-        return table_.find(key);
-    }
-    const Value& at(std::string_view key) {
-        known_.push_back(key);
-        return table_.at(key);
-    }
-    std::string text(std::string_view key, Syntax valid = is_one_line) {
-        return valid_text(at(key), key, valid);
-    }
-    std::string text_or(std::string_view key, const std::string& absent,
-                        Syntax valid = is_one_line) {
-        const Value* value = find(key);
-        return value == nullptr ? absent : valid_text(*value, key, valid);
-    }
-    bool flag(std::string_view key) {
-        const Value* value = find(key);
-        return value != nullptr && value->boolean();
-    }
-    std::span<const Value> items(std::string_view key) {
-        const Value* value = find(key);
-        return value == nullptr ? std::span<const Value>() : value->array();
-    }
-    Strings list(std::string_view key, Syntax valid = is_one_line) {
-        Strings texts;
-        for (const Value& item : items(key)) texts.push_back(valid_text(item, key, valid));
-        return texts;
-    }
-    void finish() const {
-        for (const auto& [key, value] : table_.table()) {
-            if (std::find(known_.begin(), known_.end(), key) == known_.end()) {
-                damaged(value, fmt::format("unknown key `{}`", key));
-            }
-        }
-    }
-
-private:
-    const Value& table_;
-    std::vector<std::string_view> known_;
-};
-
-std::uint64_t read_count(const Value& value) {
-    if (value.integer() < 0) damaged(value, "this number cannot be negative");
-    return value.integer();
-}
-
-Digest read_digest(const Value& value) {
-    const auto digest = Digest::parse(value.string());
-    if (!digest) damaged(value, "a SHA-256 has 64 hexadecimal digits");
-    return *digest;
-}
-
-std::int64_t read_time(const Value& value) {
-    std::tm utc{};
-    const char* end = strptime(value.string().c_str(), "%Y-%m-%dT%H:%M:%SZ", &utc);
-    if (end == nullptr || *end != '\0') damaged(value, "expected a time like 2026-01-31T12:00:00Z");
-    return timegm(&utc);
-}
 
 LockedRepo read_repo(const Value& value) {
     Block in(value);
@@ -101,7 +25,10 @@ LockedRepo read_repo(const Value& value) {
                     .components = in.list("components"),
                     .fingerprints = in.list("fingerprints"),
                     .key_url = in.text_or("key-url", ""),
-                    .stated_fingerprint = in.text_or("stated-fingerprint", "")};
+                    .stated_fingerprint = in.text_or("stated-fingerprint", ""),
+                    .only = in.list("only"),
+                    .preferred = in.flag("preferred"),
+                    .snapshot_url = in.text_or("snapshot-url", "")};
     if (const Value* key = in.find("key")) {
         const auto bytes = from_base64(key->string());
         if (!bytes) damaged(*key, "the key is not in base64");
@@ -117,12 +44,28 @@ LockedRepo read_repo(const Value& value) {
     return repo;
 }
 
+LockedSource read_source(const Value& value) {
+    Block in(value);
+    const Value* redistribute = in.find("redistribute");
+    LockedSource source{.name = in.text("name", is_package_name),
+                        .url = in.text_or("url", ""),
+                        .file = in.text("file", is_file_name),
+                        .redist = in.text_or("redist", ""),
+                        .size = read_count(in.at("size")),
+                        .sha256 = read_digest(in.at("sha256")),
+                        .purl = in.text_or("purl", ""),
+                        .license = in.text_or("license", ""),
+                        .redistribute = redistribute == nullptr || redistribute->boolean()};
+    in.finish();
+    return source;
+}
+
 LockedPackage read_package(const Value& value) {
     Block in(value);
     LockedPackage package{.name = in.text("name", is_package_name),
                           .version = in.text("version", is_version),
                           .arch = in.text("arch", is_package_name),
-                          .repo = in.text("repo"),
+                          .repo = in.text_or("repo", ""),
                           .path = in.text("path", is_pool_path),
                           .size = read_count(in.at("size")),
                           .sha256 = read_digest(in.at("sha256")),
@@ -165,18 +108,33 @@ Wave read_wave(const Value& value, std::set<std::string>& waiting) {
     return wave;
 }
 
-void read_contents(Block& in, LockedImage& image) {
+void read_repos_and_sources(Block& in, LockedImage& image) {
     for (const Value& item : in.items("repo")) {
         LockedRepo repo = read_repo(item);
         if (image.find_repo(repo.id) != nullptr) damaged(item, repo.id + " is listed twice");
         image.repos.push_back(std::move(repo));
     }
+    for (const Value& item : in.items("source")) {
+        LockedSource source = read_source(item);
+        if (image.find_source(source.name) != nullptr)
+            damaged(item, source.name + " is listed twice");
+        image.sources.push_back(std::move(source));
+    }
+    std::sort(image.sources.begin(), image.sources.end(),
+              [](const auto& a, const auto& b) { return a.name < b.name; });
+}
+
+void read_packages_and_waves(Block& in, LockedImage& image) {
     std::set<std::string> waiting;
     if (!image.provided.empty()) waiting.emplace(provided_package_name);
     for (const Value& item : in.items("package")) {
         const LockedPackage& package = image.packages.emplace_back(read_package(item));
         if (!waiting.insert(package.name).second) damaged(item, package.name + " is listed twice");
-        if (image.find_repo(package.repo) == nullptr) {
+        if (package.repo.empty() && image.find_source(package.path) == nullptr) {
+            damaged(item, fmt::format("{} has no `repo`, and there is no source `{}`", package.name,
+                                      package.path));
+        }
+        if (!package.repo.empty() && image.find_repo(package.repo) == nullptr) {
             damaged(item.at("repo"), fmt::format("there is no repository `{}`", package.repo));
         }
     }
@@ -216,13 +174,19 @@ LockedImage read_image(const Value& value) {
         .provided = in.list("provided"),
         .requested = in.list("requested"),
         .requested_provided = in.list("requested-provided"),
-        .recommends = in.flag("recommends")};
+        .recommends = in.flag("recommends"),
+        .constraints = in.list("constraints"),
+        .driver = in.text_or("driver", "", is_version),
+        .snapshot = in.text_or("snapshot", "", is_version),
+        .requested_repos = in.list("requested-repos"),
+        .requested_keys = in.list("requested-keys")};
     if (const Value* fragments = in.find("fragments")) {
         for (const auto& [name, revision] : fragments->table()) {
             image.fragments[name] = static_cast<int>(read_count(revision));
         }
     }
-    read_contents(in, image);
+    read_repos_and_sources(in, image);
+    read_packages_and_waves(in, image);
     in.finish();
     return image;
 }

@@ -38,6 +38,10 @@ bool is_pool_path(std::string_view text) {
            });
 }
 
+bool is_file_name(std::string_view text) {
+    return is_pool_path(text) && text.find('/') == std::string_view::npos;
+}
+
 bool is_one_line(std::string_view text) {
     return std::none_of(text.begin(), text.end(), [](unsigned char c) { return c < ' '; });
 }

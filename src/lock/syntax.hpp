@@ -14,6 +14,8 @@ bool is_package_name(std::string_view text);
 bool is_version(std::string_view text);
 /// Relative, on one line, with no empty, "." or ".." part.
 bool is_pool_path(std::string_view text);
+/// A pool path of one part.
+bool is_file_name(std::string_view text);
 bool is_one_line(std::string_view text);
 
 std::string to_base64(std::string_view bytes);

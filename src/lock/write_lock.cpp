@@ -41,6 +41,9 @@ void write_repo(Writer& out, const LockedRepo& repo) {
     if (!repo.url.starts_with("file:")) out.text("url", repo.url);
     out.value("suites", repo.suites);
     if (!repo.components.empty()) out.value("components", repo.components);
+    out.list("only", repo.only);
+    out.flag("preferred", repo.preferred);
+    out.text("snapshot-url", repo.snapshot_url);
     out.list("fingerprints", repo.fingerprints);
     out.text("stated-fingerprint", repo.stated_fingerprint);
     out.text("key-url", repo.key_url);
@@ -57,6 +60,19 @@ void write_repo(Writer& out, const LockedRepo& repo) {
         out.text("date", format_time(release.date));
         out.text("sha256", release.sha256.hex());
     }
+}
+
+void write_source(Writer& out, const LockedSource& source) {
+    out.block("image.source");
+    out.text("name", source.name);
+    out.text("redist", source.redist);
+    if (!source.url.starts_with("file:")) out.text("url", source.url);
+    out.text("file", source.file);
+    out.value("size", source.size);
+    out.text("sha256", source.sha256.hex());
+    out.text("purl", source.purl);
+    out.text("license", source.license);
+    if (!source.redistribute) out.value("redistribute", false);
 }
 
 void write_package(Writer& out, const LockedPackage& package) {
@@ -90,11 +106,17 @@ void write_image(Writer& out, const LockedImage& image) {
     if (!image.fragments.empty()) {
         out.value("fragments", Value::Table(image.fragments.begin(), image.fragments.end()));
     }
+    out.text("snapshot", image.snapshot);
+    out.text("driver", image.driver);
     out.flag("recommends", image.recommends);
     out.list("requested", image.requested);
+    out.list("constraints", image.constraints);
+    out.list("requested-repos", image.requested_repos);
+    out.list("requested-keys", image.requested_keys);
     out.list("requested-provided", image.requested_provided);
     out.list("provided", image.provided);
     for (const LockedRepo& repo : image.repos) write_repo(out, repo);
+    for (const LockedSource& source : image.sources) write_source(out, source);
     for (const LockedPackage& package : image.packages) write_package(out, package);
     for (const Wave& wave : image.waves) {
         out.block("image.wave");

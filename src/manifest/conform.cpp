@@ -100,6 +100,11 @@ void conform(Value& value, const SchemaKey& key, const std::string& path) {
         case Shape::variable:
             if (value.is<Value::Table>()) return conform_table(value, key, path);
             return conform_text(value, path, "a string, or a table with prepend or append");
+        case Shape::preset:
+            if (value.is<std::string>()) {
+                replace_keeping_origin(value, Value::Table{{"preset", value}});
+            }
+            return conform_table(value, key, path);
         default: return conform_table(value, key, path);
     }
 }

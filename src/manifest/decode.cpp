@@ -3,111 +3,55 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
+#include "catalog/gpus.hpp"
+#include "manifest/decode_repos.hpp"
+#include "manifest/decode_sources.hpp"
+#include "manifest/fields.hpp"
 #include "manifest/package_entry.hpp"
 #include "manifest/sources.hpp"
 
 namespace ingot {
 namespace {
 
-const Value::Table& entries(const Value& table, std::string_view key) {
-    static const Value::Table none;
-    const Value* value = table.find(key);
-    return value != nullptr ? value->table() : none;
+using namespace fields;
+
+std::string decode_snapshot(const Value& document, const DistributionRelease& release) {
+    std::string time = text_or(document, "snapshot");
+    if (time.empty() || time >= release.snapshots_since) return time;
+    const std::string& since = release.snapshots_since;
+    throw InputError(
+        document.at("snapshot").origin,
+        fmt::format("there are no snapshots of {} from before {}-{}-{}", release.distribution,
+                    since.substr(0, 4), since.substr(4, 2), since.substr(6, 2)),
+        "Choose a later date, or pin the versions that you need.");
 }
 
-std::string text_or(const Value& table, std::string_view key, const std::string& otherwise = {}) {
-    const Value* value = table.find(key);
-    return value != nullptr ? value->string() : otherwise;
-}
-
-Strings texts(const Value& table, std::string_view key) {
-    const Value* value = table.find(key);
-    return value != nullptr ? value->strings() : Strings();
-}
-
-bool flag_or(const Value& table, std::string_view key, bool otherwise) {
-    const Value* value = table.find(key);
-    return value != nullptr ? value->boolean() : otherwise;
-}
-
-const Value& required(const Value& table, std::string_view key, std::string_view kind,
-                      const std::string& name) {
-    if (const Value* value = table.find(key)) return *value;
-    throw InputError(table.origin, fmt::format("{} `{}` has no `{}`", kind, name, key),
-                     fmt::format("Add `{}` to it.", key));
-}
-
-bool is_flat(const std::string& suite) {
-    return suite.ends_with('/');
-}
-
-/// Writes a base repository's defaults beneath what the manifest says of it.
-void add_base_repo(Value& repos, const ReleaseRepo& base, const Origin& origin) {
-    Value& repo = repos.table().try_emplace(base.id, Value::Table()).first->second;
-    if (repo.is<bool>()) return;
-    if (repo.origin.file.empty()) repo.origin = origin;
-    const auto fill = [&](const char* key, Value value) {
-        value.origin = origin;
-        repo.table().try_emplace(key, std::move(value));
-    };
-    fill("apt", base.url);
-    if (repo.find("suites") == nullptr) fill("suite", base.suites);
-    const Strings suites = texts(repo, repo.find("suites") != nullptr ? "suites" : "suite");
-    if (!std::all_of(suites.begin(), suites.end(), is_flat)) fill("components", base.components);
-}
-
-Repo decode_repo(const std::string& id, const Value& table) {
-    Repo repo{.id = id,
-              .url = required(table, "apt", "repository", id).string(),
-              .suites = texts(table, table.find("suites") != nullptr ? "suites" : "suite"),
-              .components = texts(table, "components"),
-              .key = text_or(table, "key"),
-              .fingerprint = text_or(table, "fingerprint"),
-              .origin = table.origin};
-    repo.keep = flag_or(table, "keep", true) && !repo.url.starts_with("file:");
-    if (repo.suites.empty()) repo.suites = {"./"};
-    std::replace(repo.suites.begin(), repo.suites.end(), std::string("/"), std::string("./"));
-    if (std::none_of(repo.suites.begin(), repo.suites.end(), is_flat)) {
-        if (repo.components.empty()) repo.components = {"main"};
-    } else if (!repo.components.empty() ||
-               !std::all_of(repo.suites.begin(), repo.suites.end(), is_flat)) {
-        throw InputError(table.origin,
-                         fmt::format("repository `{}` is flat, so it takes no components and no "
-                                     "named suites",
-                                     id),
-                         "Remove them, or give only suites that do not end in `/`.");
+std::vector<PackageRequest> decode_constraints(const Value& table) {
+    std::vector<PackageRequest> constraints;
+    for (const Value& item : items(table, "constraints")) {
+        constraints.push_back(
+            parse_package_entry(item.string(), item.origin, syntax::package_glob).request);
+        const PackageRequest& constraint = constraints.back();
+        if (constraint.forbidden || !constraint.rules.empty()) continue;
+        throw InputError(item.origin,
+                         fmt::format("the constraint on `{}` has no version", constraint.name),
+                         "Add one, or move it to `apt.packages` to install it.");
     }
-    return repo;
+    return constraints;
 }
 
-std::vector<Repo> decode_repos(Value& document, const DistributionRelease& release) {
-    Value& tables = document.table().try_emplace("repos", Value::Table()).first->second;
-    for (const ReleaseRepo& base : release.repos) {
-        add_base_repo(tables, base, document.at("base").origin);
-    }
-    std::vector<Repo> repos;
-    for (const auto& [id, table] : tables.table()) {
-        if (!table.is<bool>()) repos.push_back(decode_repo(id, table));
-    }
-    std::stable_partition(repos.begin(), repos.end(), [&](const Repo& repo) {
-        return std::any_of(release.repos.begin(), release.repos.end(),
-                           [&](const ReleaseRepo& base) { return base.id == repo.id; });
-    });
-    if (repos.empty()) {
-        throw InputError(tables.origin, "no repository is left", "Keep or add at least one.");
-    }
-    return repos;
-}
-
-AptSpec decode_apt(const Value& table) {
-    AptSpec apt{.recommends = flag_or(table, "recommends", false),
+/// Loose debs that are given by URL or path are added to `sources`.
+AptSpec decode_apt(const Value& table, Sources& sources) {
+    AptSpec apt{.constraints = decode_constraints(table),
+                .recommends = flag_or(table, "recommends", false),
                 .exclude = texts(table, "exclude"),
                 .provided = texts(table, "provided")};
-    if (const Value* packages = table.find("packages")) {
-        for (const Value& item : packages->array()) {
-            apt.packages.push_back(parse_package_entry(item.string(), item.origin).request);
-        }
+    for (const Value& item : items(table, "packages")) {
+        const PackageEntry entry = parse_package_entry(item.string(), item.origin);
+        if (!entry.request.source.empty()) add_deb_source(entry, sources);
+        apt.packages.push_back(entry.request);
     }
     for (const auto& [question, answer] : entries(table, "debconf")) {
         apt.debconf[question] = {answer.string(), answer.origin};
@@ -128,7 +72,7 @@ FileSpec::Kind file_kind(const std::string& destination, const Value& table) {
         "An entry of [files] replaces an inherited one whole, so state all of it.");
 }
 
-FileSpec decode_file(const std::string& destination, const Value& table) {
+FileSpec decode_file(const std::string& destination, const Value& table, const Sources& sources) {
     FileSpec file{
         .destination = destination, .kind = FileSpec::Kind::remove, .origin = table.origin};
     if (table.is<bool>()) return file;
@@ -136,7 +80,7 @@ FileSpec decode_file(const std::string& destination, const Value& table) {
     file.text = text_or(table, "text", text_or(table, "link"));
     file.owner = text_or(table, "owner");
     file.replace = flag_or(table, "replace", false);
-    if (const Value* from = table.find("from")) file.from = {from->string(), from->origin};
+    if (const Value* from = table.find("from")) file.from = decode_reference(*from, sources);
     if (const Value* mode = table.find("mode")) {
         file.mode = static_cast<std::uint32_t>(std::stoul(mode->string(), nullptr, 8));
     }
@@ -181,12 +125,12 @@ std::string script_of(const std::string& name, const Value& table) {
     return script.substr(script.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }
 
-StepSpec decode_step(const std::string& name, const Value& table) {
+StepSpec decode_step(const std::string& name, const Value& table, const Sources& sources) {
     StepSpec step{.script = replace_all(script_of(name, table), "\r\n", "\n"),
                   .timeout_seconds = std::stoull(text_or(table, "timeout", "0s")),
                   .origin = table.origin};
     for (const auto& [input, path] : entries(table, "inputs")) {
-        step.inputs[input] = {path.string(), path.origin};
+        step.inputs[input] = decode_reference(path, sources);
     }
     for (const auto& [variable, value] : entries(table, "env")) step.env[variable] = value.string();
     return step;
@@ -222,21 +166,41 @@ std::vector<Format> decode_formats(const Value& document) {
 
 }  // namespace
 
-Manifest decode_manifest(Value document, const DistributionRelease& release) {
+Target decode_target(const Value& table) {
+    Target target{.gpus = texts(table, "gpus"),
+                  .driver = text_or(table, "driver"),
+                  .cpu = text_or(table, "cpu")};
+    if (const Value* driver = table.find("driver")) target.driver_origin = driver->origin;
+    // Each has one digit after the dot, so the shorter is the lower.
+    std::set<std::pair<std::size_t, std::string>> ascending;
+    for (const Value& gpu : items(table, "gpus")) {
+        const std::string capability = gpu_capability(gpu.string(), gpu.origin);
+        ascending.emplace(capability.size(), capability);
+    }
+    for (const auto& entry : ascending) target.capabilities.push_back(entry.second);
+    return target;
+}
+
+Manifest decode_manifest(Value document, const DistributionRelease& release,
+                         const std::string& arch) {
     Manifest manifest{
+        .arch = arch,
         .base = {release.distribution, release.version, release.codename, release.merged_usr},
         .formats = decode_formats(document),
-        .repos = decode_repos(document, release),
+        .snapshot = decode_snapshot(document, release),
+        .sources = decode_sources(document, arch),
         .state = texts(document, "state")};
     if (std::count(manifest.state.begin(), manifest.state.end(), "/") != 0) {
         throw InputError(document.at("state").origin,
                          "`state` holds /, which would empty the image",
                          "Name the paths that belong to the running machine.");
     }
-    if (const Value* apt = document.find("apt")) manifest.apt = decode_apt(*apt);
+    if (const Value* apt = document.find("apt")) manifest.apt = decode_apt(*apt, manifest.sources);
+    manifest.repos = decode_repos(document, release, arch, manifest.sources);
+    if (const Value* target = document.find("target")) manifest.target = decode_target(*target);
     if (const Value* oci = document.find("oci")) manifest.oci = decode_oci(*oci);
     for (const auto& [destination, file] : entries(document, "files")) {
-        manifest.files.push_back(decode_file(destination, file));
+        manifest.files.push_back(decode_file(destination, file, manifest.sources));
     }
     for (const auto& [name, value] : entries(document, "env")) {
         manifest.env[name] = decode_env(value);
@@ -248,7 +212,7 @@ Manifest decode_manifest(Value document, const DistributionRelease& release) {
         manifest.groups[name] = {id_of(required(group, "gid", "group", name)), group.origin};
     }
     for (const auto& [name, hook] : entries(document, "hooks")) {
-        manifest.hooks[name] = decode_step(name, hook);
+        manifest.hooks[name] = decode_step(name, hook, manifest.sources);
     }
     manifest.document = std::move(document);
     return manifest;

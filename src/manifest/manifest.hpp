@@ -98,6 +98,9 @@ struct Repo {
     std::string secret;
     /// Its snapshot service, with "{id}" in place of a time such as 20240131T000000Z; may be empty.
     std::string snapshot_url;
+    /// For the base's repositories and presets, what the manifest itself says, without any path of
+    /// this machine: "cuda preset=nvidia-cuda". The rest came from the catalog. Otherwise empty.
+    std::string request;
 };
 
 /// One comparison in a pin.

@@ -220,11 +220,11 @@ private:
         Value::Table items;
         for (const Claim& claim : node.claims) {
             for (const Value& item : claim.value.array()) {
-                const PackageEntry entry =
-                    parse_package_entry(expand(item.string(), item.origin), item.origin);
+                const PackageEntry entry = parse_package_entry(expand(item.string(), item.origin),
+                                                               item.origin, claim.key->check);
                 const Strings& only = entry.architectures;
                 if (only.empty() || std::count(only.begin(), only.end(), context_.arch) != 0) {
-                    items[entry.request.name] = located(entry.request.text, item.origin);
+                    items[entry.request.name] = located(entry.spelling(), item.origin);
                 }
             }
         }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/toml.hpp"
-#include "manifest/syntax.hpp"
 
 namespace ingot {
 namespace {
@@ -46,9 +45,53 @@ void add_rule(PackageRequest& request, std::string_view rule, const std::string&
     refuse(entry, request.origin, "expected =, <, <=, >= or > and a version");
 }
 
+/// Reads what follows the "@" of a loose deb. Messages leave it out: a URL may hold a password.
+void add_file(PackageEntry& entry, const std::string& place) {
+    PackageRequest& request = entry.request;
+    if (request.forbidden || !request.rules.empty()) {
+        throw InputError(
+            request.origin,
+            fmt::format("`{}` names a file, so it takes no `!` or version", request.name),
+            R"(Write it like "agent @ source:agent" or "agent @ debs/agent.deb".)");
+    }
+    if (syntax::is_source_reference(place)) {
+        request.source =
+            syntax::reference(place, request.origin).substr(syntax::source_prefix.size());
+    } else {
+        entry.url = syntax::download_url(place, request.origin);
+        request.source = request.name + ".deb";
+    }
+    if (request.source.find('/') != std::string::npos) {
+        throw InputError(
+            request.origin,
+            fmt::format("the deb of `{}` cannot be a file inside a source", request.name),
+            "Give the deb a source of its own.");
+    }
+    request.text += fmt::format(" @ {}{}", syntax::source_prefix, request.source);
+}
+
+/// Reads a name, with its "!" or its comparisons.
+PackageRequest parse_request(std::string_view rest, const Origin& origin,
+                             syntax::Check check_name) {
+    const std::string text(rest);
+    PackageRequest request{.forbidden = rest.starts_with('!'), .origin = origin};
+    if (request.forbidden) rest.remove_prefix(1);
+    const std::size_t name_end = std::min(rest.find_first_of("=<>("), rest.size());
+    request.name = check_name(std::string(rest.substr(0, name_end)), origin);
+    request.text = (request.forbidden ? "!" : "") + request.name;
+
+    rest.remove_prefix(name_end);
+    if (rest.empty()) return request;
+    if (request.forbidden) refuse(text, origin, "a forbidden package takes no version");
+    if (rest.starts_with('(') && rest.ends_with(')')) rest = rest.substr(1, rest.size() - 2);
+    for (const std::string& rule : split(rest, ',')) add_rule(request, trim(rule), text);
+    return request;
+}
+
 }  // namespace
 
-PackageEntry parse_package_entry(const std::string& text, const Origin& origin) {
+PackageEntry parse_package_entry(const std::string& text, const Origin& origin,
+                                 syntax::Check check_name) {
     PackageEntry entry;
     std::string_view rest = trim(text);
     if (const std::size_t open = rest.rfind('[');
@@ -60,19 +103,13 @@ PackageEntry parse_package_entry(const std::string& text, const Origin& origin) 
         rest = trim(rest.substr(0, open));
     }
 
-    PackageRequest& request = entry.request;
-    request.origin = origin;
-    request.forbidden = rest.starts_with('!');
-    if (request.forbidden) rest.remove_prefix(1);
-    const std::size_t name_end = std::min(rest.find_first_of("=<>("), rest.size());
-    request.name = syntax::package_name(std::string(rest.substr(0, name_end)), origin);
-    request.text = (request.forbidden ? "!" : "") + request.name;
-
-    rest.remove_prefix(name_end);
-    if (rest.empty()) return entry;
-    if (request.forbidden) refuse(text, origin, "a forbidden package takes no version");
-    if (rest.starts_with('(') && rest.ends_with(')')) rest = rest.substr(1, rest.size() - 2);
-    for (const std::string& rule : split(rest, ',')) add_rule(request, trim(rule), text);
+    const std::size_t at = rest.find('@');
+    if (rest.find("://") < at) {
+        throw InputError(origin, "expected a package's name, found a URL",
+                         R"(Write it like "agent @ https://example.org/agent.deb".)");
+    }
+    entry.request = parse_request(trim(rest.substr(0, at)), origin, check_name);
+    if (at != std::string_view::npos) add_file(entry, std::string(rest.substr(at + 1)));
     return entry;
 }
 

@@ -41,19 +41,22 @@ Manifest load_image(const fs::path& path, const ManifestSources& sources, Variab
         throw InputError(Origin{path.string()}, "the manifest has no `base`",
                          "Add a line such as `base = \"debian:12\"` at the top.");
     }
-    const DistributionRelease release = find_release(base->string(), base->origin);
+    const DistributionRelease release = find_release(base->string(), base->origin, arch.string());
     variables.set_builtin("codename", release.codename);
+    if (const std::optional<Value> target = merge_key(sources, "target", context)) {
+        const std::string capabilities = join(decode_target(*target).capabilities, ",");
+        if (!capabilities.empty()) variables.set_builtin("target.capabilities", capabilities);
+    }
 
     Value document = Value::Table{{"arch", arch}};
     for (const std::string& name : image_keys()) {
         if (auto value = merge_key(sources, name, context)) document.table()[name] = *value;
     }
     Value& shown_base = document.table().at("base");
-    shown_base = release.distribution + ":" + release.version;
+    shown_base = release.name();
     shown_base.origin = base->origin;
 
-    Manifest manifest = decode_manifest(std::move(document), release);
-    manifest.arch = arch.string();
+    Manifest manifest = decode_manifest(std::move(document), release, arch.string());
     manifest.fragments = sources.fragments();
     return manifest;
 }

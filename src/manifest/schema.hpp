@@ -18,10 +18,11 @@ enum class Shape {
     list,      ///< Replaced whole. Here and below, one string is a list of one.
     command,   ///< A list of arguments.
     set,       ///< Accumulates; "!item" removes.
-    packages,  ///< A set by package name, in which "!name" stays.
+    packages,  ///< A set by package name, in which "!name" stays. `check` is for the name.
     prepend,   ///< Later lists go in front.
     append,    ///< Later lists go behind.
     table,     ///< Merges by key.
+    preset,    ///< A table, or one string that is its `preset`.
     record,    ///< A table that is replaced whole.
     variable,  ///< Text, or a table of edits to it.
     fragment,  ///< A table with the keys of a manifest.

@@ -5,30 +5,13 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/toml.hpp"
 #include "catalog/architectures.hpp"
+#include "catalog/presets.hpp"
 #include "manifest/manifest.hpp"
+#include "manifest/syntax_parts.hpp"
 
 namespace ingot::syntax {
 namespace {
-
-[[noreturn]] void refuse(const std::string& text, const Origin& origin, std::string_view what,
-                         std::string remedy) {
-    throw InputError(origin, fmt::format("{} is not {}", to_inline_toml(text), what),
-                     std::move(remedy));
-}
-
-/// Whether `text` holds ASCII letters, digits and `others`, and nothing else.
-bool made_of(std::string_view text, std::string_view others) {
-    return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) {
-        return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
-               others.find(c) != std::string_view::npos;
-    });
-}
-
-bool starts_with_any(std::string_view text, std::string_view characters) {
-    return text.find_first_of(characters) == 0;
-}
 
 std::string number(const std::string& text, const Origin& origin, std::string_view what,
                    std::uint64_t least, std::uint64_t most) {
@@ -37,40 +20,6 @@ std::string number(const std::string& text, const Origin& origin, std::string_vi
         refuse(text, origin, what, fmt::format("Give a whole number from {} to {}.", least, most));
     }
     return std::to_string(*value);
-}
-
-bool is_url(const std::string& text) {
-    return text.find("://") != std::string::npos || to_lower(text).starts_with("file:");
-}
-
-/// No message here repeats a URL before it is known to hold no password.
-std::string url(const std::string& text, const Origin& origin) {
-    const std::size_t colon = text.find(':');
-    const std::string scheme = to_lower(text.substr(0, colon));
-    std::string rest = text.substr(colon + 1);
-    if (scheme == "file" && !rest.starts_with("//")) rest = "//" + rest;
-    const std::string host = rest.starts_with("//") ? split(rest.substr(2), '/').front() : "";
-    if (host.find('@') != std::string::npos) {
-        throw InputError(origin, "the URL holds credentials",
-                         "Remove them: a URL is written to the lock and to the image.");
-    }
-    const bool remote = (scheme == "http" || scheme == "https") && !host.empty();
-    const bool local = scheme == "file" && rest.starts_with("///");
-    if (!(remote || local) || !made_of(rest, "-._~:/?[]@!$&'()*+,;=%")) {
-        throw InputError(
-            origin, "this is not a valid URL",
-            "Give one http://, https:// or file:/// URL, with a space written as %20.");
-    }
-    return scheme + ":" + rest;
-}
-
-std::string file_url(const fs::path& path) {
-    std::string result = "file://";
-    for (const char c : fs::weakly_canonical(fs::absolute(path)).string()) {
-        result += made_of({&c, 1}, "-._~/") ? std::string(1, c)
-                                            : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
-    return result;
 }
 
 }  // namespace
@@ -93,6 +42,10 @@ std::string line(const std::string& text, const Origin& origin) {
 std::string filled(const std::string& text, const Origin& origin) {
     if (text.empty()) throw InputError(origin, "the value is empty", "Fill it in or remove it.");
     return line(text, origin);
+}
+
+std::string phrase(const std::string& text, const Origin& origin) {
+    return filled(join(split_words(line(text, origin)), " "), origin);
 }
 
 std::string name(const std::string& text, const Origin& origin) {
@@ -155,54 +108,6 @@ std::string mode(const std::string& text, const Origin& origin) {
     return fmt::format("{:0>4}", digits);
 }
 
-std::string image_path(const std::string& text, const Origin& origin) {
-    if (!text.starts_with('/')) refuse(text, origin, "an absolute path", "Start it with `/`.");
-    Strings parts = split(line(text, origin), '/');
-    std::erase(parts, "");
-    std::erase(parts, ".");
-    if (std::find(parts.begin(), parts.end(), "..") != parts.end()) {
-        refuse(text, origin, "a plain path", "Write it without `..`.");
-    }
-    return "/" + join(parts, "/");
-}
-
-std::string destination(const std::string& text, const Origin& origin) {
-    const std::string path = image_path(text, origin);
-    return text.ends_with('/') && path != "/" ? path + "/" : path;
-}
-
-std::string account_path(const std::string& text, const Origin& origin) {
-    if (text.find(':') != std::string::npos) {
-        refuse(text, origin, "a path that /etc/passwd can hold", "Remove the colon.");
-    }
-    return image_path(text, origin);
-}
-
-std::string path_glob(const std::string& text, const Origin& origin) {
-    if (!starts_with_any(text, "/*") || text.ends_with('/')) {
-        refuse(text, origin, "a glob over files' absolute paths",
-               "Write it like \"/usr/share/man/*\" or \"*.a\".");
-    }
-    return line(text, origin);
-}
-
-std::string project_path(const std::string& text, const Origin& origin) {
-    if (is_url(text))
-        throw InputError(origin, "expected a path, found a URL", "Name a local file.");
-    return (fs::path(origin.file).parent_path() / filled(text, origin)).string();
-}
-
-std::string repo_url(const std::string& text, const Origin& origin) {
-    const std::string given(trim(text));
-    std::string result = is_url(given) ? url(given, origin) : file_url(project_path(given, origin));
-    while (result.ends_with('/')) result.pop_back();
-    return result;
-}
-
-std::string key_location(const std::string& text, const Origin& origin) {
-    return is_url(text) ? url(std::string(trim(text)), origin) : project_path(text, origin);
-}
-
 std::string archive_word(const std::string& text, const Origin& origin) {
     if (!made_of(text, "._+-~/:@")) {
         refuse(text, origin, "one word",
@@ -222,10 +127,38 @@ std::string fingerprint(const std::string& text, const Origin& origin) {
     return digits;
 }
 
+std::string sha256(const std::string& text, const Origin& origin) {
+    std::string digits = to_lower(join(split_words(text), ""));
+    if (digits.starts_with("sha256:")) digits.erase(0, digits.find(':') + 1);
+    if (!Digest::parse(digits)) {
+        refuse(text, origin, "a SHA-256",
+               "Give the 64 hexadecimal digits that `sha256sum` prints.");
+    }
+    return digits;
+}
+
+std::string preset(const std::string& text, const Origin& origin) {
+    if (is_url(text)) {
+        throw InputError(origin, "expected the name of a preset, found a URL",
+                         R"(Write the repository like { apt = "URL", key = "KEY" }.)");
+    }
+    return preset_name(line(text, origin), origin);
+}
+
+std::string package_glob(const std::string& text, const Origin& origin) {
+    if (!made_of(trim(text), "+.-*?") || starts_with_any(trim(text), "+.-")) {
+        refuse(text, origin, "a package name or glob",
+               "Use letters, digits, `+.-` and `*?`, and give each its own string.");
+    }
+    return to_lower(trim(text));
+}
+
 std::string package_name(const std::string& text, const Origin& origin) {
     if (!made_of(trim(text), "+.-") || starts_with_any(trim(text), "+.-")) {
         refuse(text, origin, "a package name",
-               "Use letters, digits and `+.-`, and give each package its own string.");
+               text.find_first_of("*?") != std::string::npos
+                   ? "Name each package. A glob works in `apt.constraints`, which installs nothing."
+                   : "Use letters, digits and `+.-`, and give each package its own string.");
     }
     return to_lower(trim(text));
 }

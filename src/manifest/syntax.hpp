@@ -17,6 +17,8 @@ std::string text(const std::string& text, const Origin& origin);
 std::string line(const std::string& text, const Origin& origin);
 /// A line that is not empty.
 std::string filled(const std::string& text, const Origin& origin);
+/// As `filled`, without tabs or surrounding spaces, for a lock.
+std::string phrase(const std::string& text, const Origin& origin);
 /// The name of a repository, variant, hook or input. It is safe as a file name.
 std::string name(const std::string& text, const Origin& origin);
 std::string variable_name(const std::string& text, const Origin& origin);
@@ -45,12 +47,41 @@ std::string project_path(const std::string& text, const Origin& origin);
 
 /// An http, https or file URL with no final slash. A project path becomes a file URL.
 std::string repo_url(const std::string& text, const Origin& origin);
-/// A URL or a project path.
+/// An http or https URL with "{id}" in it.
+std::string snapshot_url(const std::string& text, const Origin& origin);
+/// The URL of one file. A project path becomes a file URL.
+std::string download_url(const std::string& text, const Origin& origin);
+/// A name without a folder.
+std::string file_name(const std::string& text, const Origin& origin);
+
+inline constexpr std::string_view source_prefix = "source:";
+bool is_source_reference(std::string_view text);
+/// A project path, "source:NAME" or "source:NAME/PATH". PATH is normal, and keeps a final slash.
+std::string reference(const std::string& text, const Origin& origin);
+/// A URL or a reference.
 std::string key_location(const std::string& text, const Origin& origin);
 /// A suite, a component or a debconf question.
 std::string archive_word(const std::string& text, const Origin& origin);
 std::string fingerprint(const std::string& text, const Origin& origin);
+std::string sha256(const std::string& text, const Origin& origin);
+std::string preset(const std::string& text, const Origin& origin);
 std::string package_name(const std::string& text, const Origin& origin);
+/// A package's name, in which `*` and `?` may stand.
+std::string package_glob(const std::string& text, const Origin& origin);
+
+/// A date or a time, in UTC unless it says otherwise, as "YYYYMMDDTHHMMSSZ".
+std::string snapshot(const std::string& text, const Origin& origin);
+/// A model or a compute capability that the catalog knows.
+std::string gpu(const std::string& text, const Origin& origin);
+/// Such as "580" or "580.126.20".
+std::string driver(const std::string& text, const Origin& origin);
+std::string cpu(const std::string& text, const Origin& origin);
+/// One of NVIDIA's redistributable products, or a component of one.
+std::string product(const std::string& text, const Origin& origin);
+/// Such as "9.3.0".
+std::string release_label(const std::string& text, const Origin& origin);
+/// "12" for "12" or "12.8".
+std::string cuda_major(const std::string& text, const Origin& origin);
 
 std::string schema_version(const std::string& text, const Origin& origin);
 std::string architecture(const std::string& text, const Origin& origin);

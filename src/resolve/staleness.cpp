@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "resolve/keyring.hpp"
+#include "resolve/sources.hpp"
 
 namespace ingot {
 namespace {
@@ -21,27 +22,58 @@ void compare_sets(std::string_view key, const Strings& wanted, const Strings& lo
     note_missing(locked, wanted, "no longer has");
 }
 
-bool same_key(const Repo& repo, const LockedRepo& locked) {
-    if (repo.fingerprint != locked.stated_fingerprint) return false;
-    if (repo.key.empty() || locked.key.empty()) return repo.key.empty() && locked.key.empty();
-    if (key_is_url(repo)) return locked.key_url == recorded_key_url(repo);
-    return locked.key_url.empty() && read_key_file(repo).bytes == locked.key;
+void compare_text(std::string_view key, const std::string& wanted, const std::string& locked,
+                  Strings& differences) {
+    if (wanted == locked) return;
+    differences.push_back(fmt::format("{} is now {}, not {}", key,
+                                      wanted.empty() ? "unset" : wanted,
+                                      locked.empty() ? "unset" : locked));
+}
+
+/// Whether `key` and `fingerprint` say what they did.
+bool names_same_key(const Repo& repo, const LockedRepo& locked) {
+    const bool has_key = !repo.key.empty() || repo.key_source;
+    return repo.fingerprint == locked.stated_fingerprint && has_key != locked.key.empty() &&
+           locked.key_url == (repo.key_source ? "" : recorded_key_url(repo));
+}
+
+/// Whether a key that is a file of the project still has the locked contents.
+bool key_file_unchanged(const Repo& repo, const LockedRepo& locked) {
+    return repo.key.empty() || key_is_url(repo) || read_key_file(repo).bytes == locked.key;
+}
+
+Strings keys_from_sources(const Manifest& manifest) {
+    Strings keys;
+    for (const Repo& repo : manifest.repos) {
+        if (!repo.key_source) continue;
+        const Reference& key = *repo.key_source;
+        keys.push_back(fmt::format("{} from source:{}{}{}", repo.id, key.source,
+                                   key.path.empty() ? "" : "/", key.path.native()));
+    }
+    return keys;
 }
 
 void compare_repos(const Manifest& manifest, const LockedImage& image, Strings& differences) {
     Strings wanted, had;
     for (const LockedRepo& repo : image.repos) had.push_back(repo.id);
+    const Strings& requests = image.requested_repos;
     for (const Repo& repo : manifest.repos) {
         wanted.push_back(repo.id);
         const LockedRepo* locked = image.find_repo(repo.id);
         if (locked == nullptr) continue;
+        // If the manifest says what it did, then only ingot's own data can have moved.
+        const bool as_before = std::count(requests.begin(), requests.end(), repo.request) > 0;
         const auto note_unless = [&](bool same, const char* what) {
             if (!same) differences.push_back(fmt::format("repository {} has {}", repo.id, what));
         };
-        note_unless(repo.url == locked->url, "another URL");
-        note_unless(repo.suites == locked->suites, "other suites");
-        note_unless(repo.components == locked->components, "other components");
-        note_unless(same_key(repo, *locked), "another key");
+        note_unless(as_before || repo.url == locked->url, "another URL");
+        note_unless(as_before || repo.suites == locked->suites, "other suites");
+        note_unless(as_before || repo.components == locked->components, "other components");
+        note_unless(as_before || repo.only == locked->only, "another `only`");
+        note_unless(as_before || repo.preferred == locked->preferred, "another priority");
+        note_unless(
+            (as_before || names_same_key(repo, *locked)) && key_file_unchanged(repo, *locked),
+            "another key");
     }
     compare_sets("repos", wanted, had, differences);
 }
@@ -54,11 +86,12 @@ Strings fragment_names(const LockedImage& image) {
     return names;
 }
 
-void locate_repos(const Manifest& manifest, LockedImage& image) {
+void complete_repos(const Manifest& manifest, LockedImage& image) {
     for (LockedRepo& locked : image.repos) {
         for (const Repo& repo : manifest.repos) {
-            const bool local = locked.url.empty() && repo.url.starts_with("file:");
-            if (local && repo.id == locked.id) locked.url = repo.url;
+            if (repo.id != locked.id) continue;
+            if (locked.url.empty() && repo.url.starts_with("file:")) locked.url = repo.url;
+            locked.secret = repo.secret;
         }
     }
 }
@@ -73,8 +106,15 @@ LockedImage unresolved_image(const Manifest& manifest) {
                       .merged_usr = manifest.base.merged_usr,
                       .fragments = manifest.fragments,
                       .requested_provided = manifest.apt.provided,
-                      .recommends = manifest.apt.recommends};
+                      .recommends = manifest.apt.recommends,
+                      .driver = manifest.target.driver,
+                      .snapshot = manifest.snapshot,
+                      .requested_keys = keys_from_sources(manifest)};
     for (const auto& request : manifest.apt.packages) image.requested.push_back(request.text);
+    for (const auto& request : manifest.apt.constraints) image.constraints.push_back(request.text);
+    for (const Repo& repo : manifest.repos) {
+        if (!repo.request.empty()) image.requested_repos.push_back(repo.request);
+    }
     return image;
 }
 
@@ -86,12 +126,20 @@ Strings lock_differences(const Manifest& manifest, const LockedImage& image) {
     }
     Strings differences;
     compare_sets("apt.packages", wanted.requested, image.requested, differences);
+    compare_sets("apt.constraints", wanted.constraints, image.constraints, differences);
     compare_sets("apt.provided", wanted.requested_provided, image.requested_provided, differences);
     if (wanted.recommends != image.recommends) {
         differences.push_back(fmt::format("apt.recommends is now {}", wanted.recommends));
     }
     compare_sets("include", fragment_names(wanted), fragment_names(image), differences);
+    compare_text("target.driver", wanted.driver, image.driver, differences);
+    compare_text("snapshot", wanted.snapshot, image.snapshot, differences);
     compare_repos(manifest, image, differences);
+    // A change to the file that holds such a key shows among the sources.
+    compare_sets("the list of keys", wanted.requested_keys, image.requested_keys, differences);
+    for (std::string& line : source_differences(manifest, image)) {
+        differences.push_back(std::move(line));
+    }
     return differences;
 }
 
@@ -111,11 +159,12 @@ Strings lock_differences(const Project& project, const Lock& lock) {
     return differences;
 }
 
-void locate_local_repos(const Project& project, Lock& lock) {
+void complete_lock(const Project& project, Lock& lock) {
     for (LockedImage& image : lock.images) {
         for (const Manifest& manifest : project.images) {
             if (manifest.variant == image.variant && manifest.arch == image.arch) {
-                locate_repos(manifest, image);
+                complete_repos(manifest, image);
+                complete_sources(manifest, image);
             }
         }
     }

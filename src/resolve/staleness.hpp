@@ -10,8 +10,9 @@ namespace ingot {
 Strings lock_differences(const Manifest& manifest, const LockedImage& image);
 Strings lock_differences(const Project& project, const Lock& lock);
 
-/// Gives each local repository of the lock the URL that it has on this machine.
-void locate_local_repos(const Project& project, Lock& lock);
+/// Gives the lock's repositories and sources what a lock file leaves out: their paths on this
+/// machine, and the names of their secrets.
+void complete_lock(const Project& project, Lock& lock);
 
 /// An image that records the manifest's requests, and has no repositories or packages yet.
 LockedImage unresolved_image(const Manifest& manifest);

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/error.hpp"
+
+namespace ingot {
+
+/// The compute capability, such as "9.0", of a model as people and nvidia-smi spell it, or of a
+/// capability ("9.0", "sm_90"). Throws an InputError at `origin` that suggests what was meant.
+std::string gpu_capability(std::string_view gpu, const Origin& origin);
+
+}  // namespace ingot
