@@ -63,6 +63,58 @@ TEST(LockFile, AnImageCarriesNoReleaseDataOrHostPath) {
     EXPECT_EQ(parse_lock(text, "embedded").images.at(0).packages, image.packages);
 }
 
+/// The committed lock, with everything that vendors' repositories and sources add.
+Lock with_vendors() {
+    Lock lock = parse_lock(format_one(), "a.lock");
+    LockedImage& image = lock.images.at(0);
+    image.constraints = {"!*-doc", "slurm*=23.11.*"};
+    image.driver = "580.126";
+    image.snapshot = "20240131T000000Z";
+    image.requested_repos = {"vendor preset=bazel"};
+    image.requested_keys = {"vendor from source:cudnn/key.gpg"};
+    image.repos.at(0).only = {"app", "lib*"};
+    image.repos.at(0).preferred = true;
+    image.repos.at(0).snapshot_url = "https://example.org/{id}";
+    image.sources = {
+        {.name = "app.deb", .file = "my app.deb", .size = 3, .sha256 = Digest::of("app")},
+        {.name = "cudnn",
+         .url = "https://example.org/cudnn.tar.xz",
+         .file = "cudnn.tar.xz",
+         .redist = "https://example.org/index.json cudnn linux-sbsa",
+         .size = 5,
+         .sha256 = Digest::of("cudnn"),
+         .purl = "pkg:generic/cudnn@9",
+         .license = "LicenseRef-cuDNN",
+         .redistribute = false}};
+    image.packages.at(0).repo = "";
+    image.packages.at(0).path = "app.deb";
+    return lock;
+}
+
+TEST(LockFile, KeepsSourcesAndLooseDebsButNoSecretOrHostPath) {
+    Lock lock = with_vendors();
+    LockedImage& image = lock.images.at(0);
+    image.repos.at(0).secret = image.sources.at(1).secret = "token";
+    image.sources.at(0).url = "file:///srv/my%20app.deb";
+    EXPECT_EQ(render_lock(lock), render_lock(with_vendors()));
+    EXPECT_EQ(parse_lock(render_lock(lock), "a.lock"), with_vendors());
+}
+
+TEST(LockFile, NamesDamageToASource) {
+    const std::vector<Strings> cases = {
+        {"path = \"app.deb\"", "path = \"b.deb\"", "there is no source `b.deb`"},
+        {"name = \"cudnn\"", "name = \"app.deb\"", "app.deb is listed twice"},
+        {"file = \"", "file = \"../", "not a valid `file`"},
+        {"purl = ", "secret = ", "unknown key `secret`"},
+        {"20240131T", "../T", "not a valid `snapshot`"},
+    };
+    for (const Strings& edit : cases) {
+        const std::string text = replace_all(render_lock(with_vendors()), edit[0], edit[1]);
+        EXPECT_THAT(test::error_of<InputError>([&] { parse_lock(text, "a.lock"); }),
+                    HasSubstr(edit[2]));
+    }
+}
+
 TEST(LockFile, ListsChangedPackages) {
     const Lock before = parse_lock(format_one(), "a.lock");
     Lock after = before;

@@ -174,7 +174,8 @@ TEST_F(Keys, BaseIsRequired) {
 }
 
 TEST(Manual, NamesEveryKey) {
-    const std::string manual = read_file(source_directory() / "docs/manifest.md");
+    const std::string manual = read_file(source_directory() / "docs/manifest.md") +
+                               read_file(source_directory() / "docs/repositories.md");
     for (const SchemaKey& key : manifest_schema().subspan(1)) {
         if (key.is_named()) continue;
         const std::string name = split(key.path, '.').back();
