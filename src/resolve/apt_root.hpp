@@ -10,6 +10,14 @@
 
 namespace ingot {
 
+using AptPackage = pkgCache::PkgIterator;
+using AptVersion = pkgCache::VerIterator;
+
+/// The control fields that a lock keeps in `LockedPackage::fields`.
+inline constexpr const char* locked_fields[] = {
+    "Breaks",      "Conflicts", "Depends",  "Essential",  "Multi-Arch",
+    "Pre-Depends", "Priority",  "Provides", "Recommends", "Replaces"};
+
 /// The owner of libapt-pkg's global state: a private root that no setting of the host reaches.
 /// libapt-pkg cannot be set up twice, so a process makes at most one.
 class AptRoot {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "resolve/problem.hpp"
+
 namespace ingot {
 
 Names closure(const PackageGraph& graph, Names names, Need::Strength weakest) {
@@ -27,6 +29,15 @@ Names closure(const PackageGraph& graph, Names names, Need::Strength weakest) {
         open_needs(chosen);
     }
     return names;
+}
+
+bool same_relations(const LockedPackage& a, const LockedPackage& b) {
+    const auto fields = [](LockedPackage package) {
+        package.fields.erase(pending_sha512_field);
+        return package.fields;
+    };
+    // A loose deb can be rebuilt, and two repositories can differ, under one version.
+    return a.version == b.version && fields(a) == fields(b);
 }
 
 void prune(PackageGraph& graph, const Names& kept) {

@@ -33,6 +33,9 @@ using PackageGraph = std::map<std::string, PackageNode>;
 /// `names` and what they need, following needs of at least the `weakest` strength.
 Names closure(const PackageGraph& graph, Names names, Need::Strength weakest);
 
+/// Whether two records of a package call for the same other packages, in the same order.
+bool same_relations(const LockedPackage& a, const LockedPackage& b);
+
 /// Drops all packages but `kept`, which must be a closure.
 void prune(PackageGraph& graph, const Names& kept);
 

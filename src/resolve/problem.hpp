@@ -23,9 +23,15 @@ struct Problem {
     std::set<std::string> intact_repos;
 };
 
+/// What the user should be told of a solution.
+struct Remarks {
+    Strings notes;
+    Strings warnings;
+};
+
 /// Fills in the packages, waves and `provided` of an image. It sets up libapt-pkg for good, so it
 /// needs a process of its own. The parent must pick `scratch`: a forked Store would hand out
 /// the same paths as the original.
-void solve(const Problem& problem, Store& store, const fs::path& scratch, LockedImage& image);
+Remarks solve(Problem problem, Store& store, const fs::path& scratch, LockedImage& image);
 
 }  // namespace ingot

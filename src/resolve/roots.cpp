@@ -21,15 +21,27 @@ namespace {
                                   : fmt::format("Did you mean {}?", join(near, " or ")));
 }
 
+Strings providers(const Universe& universe, const AptPackage& name) {
+    std::set<std::string> names;
+    for (auto provides = name.ProvidesList(); !provides.end(); ++provides) {
+        if (universe.allowed(provides.OwnerVer())) names.insert(provides.OwnerPkg().Name());
+    }
+    return {names.begin(), names.end()};
+}
+
 /// As in apt, a virtual name stands for its only provider. One that is there anyway settles it too.
 AptPackage choose_provider(const Universe& universe, const PackageRequest& request,
                            const AptPackage& name) {
-    std::set<std::string> providers;
-    for (auto provides = name.ProvidesList(); !provides.end(); ++provides) {
-        if (universe.allowed(provides.OwnerVer())) providers.insert(provides.OwnerPkg().Name());
+    const Strings choices = providers(universe, name);
+    if (choices.empty() && name.ProvidesList().end()) no_such_package(universe, request);
+    if (choices.empty()) {
+        const AptVersion provider = name.ProvidesList().OwnerVer();
+        throw InputError(
+            request.origin,
+            fmt::format("no package that provides `{}` can be installed: {} does, but {}",
+                        request.name, describe(provider), universe.objection(provider)),
+            "Drop or loosen one of these entries.");
     }
-    if (providers.empty()) no_such_package(universe, request);
-    const Strings choices(providers.begin(), providers.end());
     const LockedImage* previous = universe.problem().previous;
     const auto first = [&](const auto& test) {
         const auto found = std::find_if(choices.begin(), choices.end(), test);
@@ -54,33 +66,70 @@ AptPackage choose_provider(const Universe& universe, const PackageRequest& reque
     return universe.find(chosen);
 }
 
-AptPackage requested_package(const Universe& universe, const PackageRequest& request) {
-    const AptPackage package = universe.find(request.name);
-    if (package.end()) no_such_package(universe, request);
-    if (package.VersionList().end()) return choose_provider(universe, request, package);
-    if (universe.candidate(package).end()) {
-        throw InputError(request.origin,
-                         fmt::format("no version of {} matches `{}`", request.name, request.text),
-                         fmt::format("The repositories have {}.", list_versions(package)));
+/// For a package that has versions, none of them allowed.
+[[noreturn]] void no_allowed_version(const Universe& universe, const AptPackage& package,
+                                     const std::string& reason) {
+    Strings objections;
+    for (AptVersion version = package.VersionList(); !version.end(); ++version) {
+        const std::string objection = universe.objection(version);
+        if (std::count(objections.begin(), objections.end(), objection) == 0) {
+            objections.push_back(objection);
+        }
     }
-    return package;
+    throw InputError(
+        fmt::format("no version of {} can be installed on {}:\n  {}\n  but {}", package.Name(),
+                    universe.problem().manifest.arch, reason, join(objections, "\n  and ")),
+        fmt::format("The repositories have {}.", list_versions(package)));
+}
+
+Root requested_root(const Universe& universe, const PackageRequest& request) {
+    Root root{Root::Kind::requested, universe.find(request.name),
+              fmt::format("{} asks for {}", request.origin.str(), request.text)};
+    if (root.package.end()) no_such_package(universe, request);
+    if (!universe.candidate(root.package).end()) return root;
+    bool visible = false, own_fault = true;
+    const std::string own_entry = fmt::format("{} has {}", request.origin.str(), request.text);
+    for (AptVersion version = root.package.VersionList(); !version.end(); ++version) {
+        visible = visible || universe.offers().visible(version);
+        own_fault = own_fault && universe.objection(version) == own_entry;
+    }
+    if (!visible &&
+        (root.package.VersionList().end() || !providers(universe, root.package).empty())) {
+        root.package = choose_provider(universe, request, root.package);
+        return root;
+    }
+    if (!own_fault) no_allowed_version(universe, root.package, root.reason);
+    throw InputError(request.origin,
+                     fmt::format("no version of {} matches `{}`", request.name, request.text),
+                     fmt::format("The repositories have {}.", list_versions(root.package)));
+}
+
+/// The candidate, or else the newest version that the manifest rules out but can see.
+AptVersion offered_version(const Universe& universe, const AptPackage& package) {
+    AptVersion version = universe.candidate(package);
+    if (!version.end()) return version;
+    version = package.VersionList();
+    while (!version.end() && !universe.offers().visible(version)) ++version;
+    return version;
 }
 
 std::vector<Root> essential_roots(const Universe& universe) {
     std::vector<Root> roots;
     for (auto package = universe.cache().PkgBegin(); !package.end(); ++package) {
-        if ((package->Flags & pkgCache::Flag::Essential) == 0) continue;
-        const PackageRequest* request = universe.request(package);
-        const bool forbidden = request != nullptr && request->forbidden;
-        const AptVersion version = forbidden ? package.VersionList() : universe.candidate(package);
-        if (version.end() || !universe.essential(version)) continue;
-        if (forbidden) {
-            throw InputError(request->origin,
-                             fmt::format("{} is essential, so every image has it", request->name),
-                             fmt::format("Remove `{}`.", request->text));
+        if ((package->Flags & pkgCache::Flag::Essential) == 0 ||
+            universe.problem().manifest.arch != package.Arch()) {
+            continue;
         }
-        roots.push_back(
-            {Root::Kind::essential, package, package.Name() + std::string(" is essential")});
+        const AptVersion version = offered_version(universe, package);
+        if (version.end() || !universe.essential(version)) continue;
+        const std::string reason = package.Name() + std::string(" is essential");
+        for (const PackageRequest* entry : universe.entries(package)) {
+            if (!entry->forbidden) continue;
+            throw InputError(entry->origin, reason + ", so every image has it",
+                             fmt::format("Remove `{}`.", entry->text));
+        }
+        if (!universe.allowed(version)) no_allowed_version(universe, package, reason);
+        roots.push_back({Root::Kind::essential, package, reason});
     }
     // The cache's own order follows its hash table, which differs between versions of libapt-pkg.
     std::sort(roots.begin(), roots.end(), [](const Root& a, const Root& b) {
@@ -100,14 +149,13 @@ std::vector<Root> find_roots(const Universe& universe) {
                       "`apt.provided` has " + join(apt.provided, ", ")});
     }
     const AptPackage tool = universe.find("apt");
-    if (!tool.end() && !universe.candidate(tool).end()) {
-        roots.push_back(
-            {Root::Kind::apt, tool, "apt is installed unless the manifest has \"!apt\""});
+    if (!tool.end() && !universe.forbidden(tool) && !offered_version(universe, tool).end()) {
+        const std::string reason = "apt is installed unless the manifest has \"!apt\"";
+        if (universe.candidate(tool).end()) no_allowed_version(universe, tool, reason);
+        roots.push_back({Root::Kind::apt, tool, reason});
     }
     for (const PackageRequest& request : apt.packages) {
-        if (request.forbidden) continue;
-        roots.push_back({Root::Kind::requested, requested_package(universe, request),
-                         fmt::format("{} asks for {}", request.origin.str(), request.text)});
+        if (!request.forbidden) roots.push_back(requested_root(universe, request));
     }
     return roots;
 }

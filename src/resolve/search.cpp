@@ -3,13 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <set>
+
+#include "resolve/narrowing.hpp"
 
 namespace ingot {
 namespace {
 
 constexpr int most_choices = 500'000;
 constexpr std::size_t most_clashes = 4;
+constexpr std::size_t most_lessons = 16;
 constexpr int no_choice = -1;
 
 /// Something to satisfy. Goals form a stack, linked through the frames of the search.
@@ -33,22 +37,13 @@ struct Failure {
     }
 };
 
-std::string describe(const AptVersion& version) {
-    return fmt::format("{} {}", version.ParentPkg().Name(), version.VerStr());
-}
-
-std::string describe(const AptVersion& version, const Relation& relation) {
-    constexpr const char* verbs[] = {"pre-depends on", "depends on", "recommends", "conflicts with",
-                                     "breaks"};
-    return fmt::format("{} {} {}", describe(version), verbs[static_cast<int>(relation.kind)],
-                       relation.text);
-}
-
-/// Depth-first search with conflict-directed backjumping. Earlier goals get their way first.
+/// Depth-first search with conflict-directed backjumping. Earlier goals get their way first. It
+/// remembers why versions failed, or a chain of `>=` would try every combination along it.
 class Search {
 public:
-    explicit Search(const Universe& universe)
+    Search(const Universe& universe, const std::vector<Root>& roots)
         : universe_(universe),
+          ruled_out_(rule_out_versions(universe, roots)),
           choice_of_(universe.cache().Head().PackageCount, no_choice),
           bans_(universe.cache().Head().VersionCount) {}
 
@@ -58,23 +53,26 @@ public:
         Failure failure{.culprits = {goal->parent}};
         Strings obstacles;
         for (const AptVersion& version : options(*goal->relation)) {
-            const std::vector<Relation> relations = universe_.relations(version);
-            if (const auto obstacle = find_obstacle(version, relations)) {
+            if (const auto obstacle = find_obstacle(version)) {
                 failure.culprits.insert(obstacle->choice);
-                if (std::count(obstacles.begin(), obstacles.end(), obstacle->text) == 0) {
+                if (obstacles.size() < most_clashes &&
+                    std::count(obstacles.begin(), obstacles.end(), obstacle->text) == 0) {
                     obstacles.push_back(obstacle->text);
                 }
                 continue;
             }
-            const auto choice = static_cast<int>(choices_.size());
-            auto deeper = choose(version, relations, *goal);
-            if (!deeper || deeper->culprits.erase(choice) == 0) return deeper;
+            auto deeper = recall(version);
+            if (!deeper) {
+                const auto choice = static_cast<int>(choices_.size());
+                deeper = choose(version, *goal);
+                if (!deeper || deeper->culprits.erase(choice) == 0) return deeper;
+                learn(version, *deeper);
+            }
             failure.culprits.merge(deeper->culprits);
             for (const std::string& clash : deeper->clashes) failure.add(clash);
         }
         if (goal->relation->kind == Relation::Kind::recommends) return satisfy(goal->next);
         if (goal->relation->matches.empty()) obstacles.push_back(absence(*goal->relation));
-        obstacles.resize(std::min(obstacles.size(), most_clashes));
         if (!obstacles.empty()) failure.add(chain(*goal, "  ") + join(obstacles, ""));
         return failure;
     }
@@ -99,10 +97,33 @@ private:
         int choice;
         std::string text;
     };
+    /// A version fails whenever these others are chosen.
+    struct Lesson {
+        std::vector<AptVersion> beside;
+        Strings clashes;
+    };
+
+    void learn(const AptVersion& version, const Failure& failure) {
+        std::deque<Lesson>& lessons = lessons_[version->ID];
+        if (lessons.size() == most_lessons) lessons.pop_front();
+        Lesson& lesson = lessons.emplace_back(Lesson{.clashes = failure.clashes});
+        for (const int culprit : failure.culprits) {
+            if (culprit != no_choice) lesson.beside.push_back(choices_[culprit].version);
+        }
+    }
+
+    /// How a version would fail, if that is known.
+    std::optional<Failure> recall(const AptVersion& version) {
+        for (const Lesson& lesson : lessons_[version->ID]) {
+            std::set<int> culprits;
+            for (const AptVersion& other : lesson.beside) culprits.insert(choice_with(other));
+            if (!culprits.contains(no_choice)) return Failure{culprits, lesson.clashes};
+        }
+        return std::nullopt;
+    }
 
     /// Takes a version and goes on. The choice is undone if that fails.
-    std::optional<Failure> choose(const AptVersion& version, const std::vector<Relation>& relations,
-                                  const Goal& goal) {
+    std::optional<Failure> choose(const AptVersion& version, const Goal& goal) {
         if (++tries_ > most_choices) {
             throw InputError("too many combinations of versions to try:\n" + chain(goal, "  "),
                              "Pin more of these packages.");
@@ -110,9 +131,11 @@ private:
         const auto choice = static_cast<int>(choices_.size());
         choices_.push_back({version, &goal});
         choice_of_[version.ParentPkg()->ID] = choice;
+        if (driver_ == no_choice && !universe_.drivers().driver_of(version).empty())
+            driver_ = choice;
         std::vector<Goal> goals;
         std::vector<AptVersion> banned;
-        for (const Relation& relation : relations) {
+        for (const Relation& relation : universe_.relations(version)) {
             if (!relation.negative()) {
                 goals.push_back({&relation, choice, goal.next});
                 continue;
@@ -127,53 +150,69 @@ private:
         if (failure) {
             for (const AptVersion& match : banned) bans_[match->ID].pop_back();
             choice_of_[version.ParentPkg()->ID] = no_choice;
+            if (driver_ == choice) driver_ = no_choice;
             choices_.pop_back();
         }
         return failure;
     }
 
+    [[nodiscard]] int choice_with(const AptVersion& version) const {
+        const int choice = choice_of_[version.ParentPkg()->ID];
+        return choice != no_choice && choices_[choice].version->ID == version->ID ? choice
+                                                                                  : no_choice;
+    }
+
     [[nodiscard]] int chosen_match(const Relation& relation) const {
         for (const AptVersion& match : relation.matches) {
-            const int choice = choice_of_[match.ParentPkg()->ID];
-            if (choice != no_choice && choices_[choice].version->ID == match->ID) return choice;
+            if (const int choice = choice_with(match); choice != no_choice) return choice;
         }
         return no_choice;
     }
 
     /// Packages that are wanted or locked anyway come first, and candidates before other versions.
-    [[nodiscard]] std::vector<AptVersion> options(const Relation& relation) const {
+    const std::vector<AptVersion>& options(const Relation& relation) {
+        const auto [entry, added] = options_.try_emplace(&relation, relation.matches);
+        std::vector<AptVersion>& versions = entry->second;
+        if (!added) return versions;
+        struct Standing {
+            bool wanted;
+            AptVersion candidate;
+            std::size_t position;
+        };
         const LockedImage* previous = universe_.problem().previous;
-        const auto rank = [&](const AptVersion& version) {
+        std::map<std::size_t, Standing> standings;
+        for (const AptVersion& version : versions) {
             const AptPackage package = version.ParentPkg();
+            if (standings.contains(package->ID)) continue;
             const bool wanted = universe_.request(package) != nullptr ||
                                 (previous != nullptr && previous->find_package(package.Name()));
-            const auto first = std::find_if(
-                relation.matches.begin(), relation.matches.end(),
-                [&](const AptVersion& match) { return match.ParentPkg()->ID == package->ID; });
-            return std::tuple(!wanted, universe_.candidate(package).Index() != version.Index(),
-                              first);
+            standings.emplace(package->ID,
+                              Standing{wanted, universe_.candidate(package), standings.size()});
+        }
+        const auto rank = [&](const AptVersion& version) {
+            const Standing& standing = standings.at(version.ParentPkg()->ID);
+            return std::tuple(!standing.wanted, standing.candidate.Index() != version.Index(),
+                              standing.position);
         };
-        std::vector<AptVersion> versions = relation.matches;
         std::stable_sort(versions.begin(), versions.end(), [&](const auto& a, const auto& b) {
             return rank(a) != rank(b) ? rank(a) < rank(b) : universe_.prefers(a, b);
         });
         return versions;
     }
 
-    [[nodiscard]] std::optional<Obstacle> find_obstacle(
-        const AptVersion& version, const std::vector<Relation>& relations) const {
+    [[nodiscard]] std::optional<Obstacle> find_obstacle(const AptVersion& version) const {
         const auto because = [&](int choice, const std::string& fact) {
             return Obstacle{choice, fmt::format("  but {}, and {} is needed because\n{}", fact,
                                                 describe(choices_[choice].version),
                                                 chain(*choices_[choice].goal, "    "))};
         };
         if (!universe_.allowed(version)) {
-            const PackageRequest* request = universe_.request(version.ParentPkg());
-            return Obstacle{
-                no_choice,
-                request == nullptr
-                    ? fmt::format("  but {} is for {}\n", describe(version), version.Arch())
-                    : fmt::format("  but {} has {}\n", request->origin.str(), request->text)};
+            return Obstacle{no_choice, "  but " + universe_.objection(version) + '\n'};
+        }
+        if (const auto lines = ruled_out_.find(version->ID); lines != ruled_out_.end()) {
+            return Obstacle{no_choice,
+                            fmt::format("  but another version of {} is needed because\n    {}\n",
+                                        version.ParentPkg().Name(), join(lines->second, "\n    "))};
         }
         if (const int other = choice_of_[version.ParentPkg()->ID]; other != no_choice) {
             return because(other, "an image holds one version of a package");
@@ -182,7 +221,11 @@ private:
             const Ban& ban = bans.front();
             return because(ban.choice, describe(choices_[ban.choice].version, *ban.relation));
         }
-        for (const Relation& relation : relations) {
+        const DriverFamily& drivers = universe_.drivers();
+        if (driver_ != no_choice && !drivers.agrees({choices_[driver_].version, version})) {
+            return because(driver_, "the packages of an NVIDIA driver must have one version");
+        }
+        for (const Relation& relation : universe_.relations(version)) {
             const int other = relation.negative() ? chosen_match(relation) : no_choice;
             if (other != no_choice) return because(other, describe(version, relation));
         }
@@ -207,11 +250,17 @@ private:
     }
 
     const Universe& universe_;
+    const std::map<std::size_t, Strings> ruled_out_;
     std::vector<Choice> choices_;
+    /// The first choice that is a member of a driver.
+    int driver_ = no_choice;
     /// By package id.
     std::vector<int> choice_of_;
     /// By version id.
     std::vector<std::vector<Ban>> bans_;
+    /// By version id.
+    std::map<std::size_t, std::deque<Lesson>> lessons_;
+    std::map<const Relation*, std::vector<AptVersion>> options_;
     int tries_ = 0;
 };
 
@@ -251,7 +300,7 @@ std::vector<AptVersion> search_versions(const Universe& universe, const std::vec
     for (std::size_t i = 0; i < goals.size(); ++i) {
         goals[i] = {&relations[i], no_choice, i + 1 < goals.size() ? &goals[i + 1] : nullptr};
     }
-    Search search(universe);
+    Search search(universe, roots);
     if (const auto failure = search.satisfy(goals.empty() ? nullptr : goals.data())) {
         throw InputError(
             fmt::format("these requirements cannot all be met on {}:\n  {}",

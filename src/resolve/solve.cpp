@@ -1,9 +1,11 @@
 #include <apt-pkg/algorithms.h>
 #include <apt-pkg/error.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
 #include "resolve/provided.hpp"
+#include "resolve/remarks.hpp"
 #include "resolve/search.hpp"
 #include "resolve/waves.hpp"
 
@@ -20,7 +22,7 @@ public:
         if (!cache_.Init(nullptr)) AptRoot::fail("read the package indexes");
     }
 
-    /// Nothing if apt gives up.
+    /// Nothing if apt gives up, or mixes the packages of two drivers.
     std::optional<std::vector<AptVersion>> solve() {
         pkgProblemResolver resolver(&cache_);
         const std::vector<AptPackage> locked = mark_locked();
@@ -39,7 +41,9 @@ public:
         if (cache_.BrokenCount() != 0 || !std::all_of(roots_.begin(), roots_.end(), is_marked)) {
             return std::nullopt;
         }
-        return marked();
+        std::vector<AptVersion> versions = marked();
+        if (!universe_.drivers().agrees(versions)) return std::nullopt;
+        return versions;
     }
 
     /// What apt chose before it saw the manifest's packages.
@@ -109,7 +113,8 @@ PackageGraph build_graph(const Universe& universe, const std::vector<AptVersion>
                               need.met_by.end());
             if (!need.met_by.empty()) node.needs.push_back(std::move(need));
         }
-        node.package.manual = node.package.held = false;
+        node.package.manual = false;
+        node.package.held = universe.held(version);
         graph[version.ParentPkg().Name()] = std::move(node);
     }
     return graph;
@@ -131,7 +136,7 @@ bool only_grew(const Problem& problem, const PackageGraph& graph) {
     const LockedImage& previous = *problem.previous;
     const auto stays = [&](const LockedPackage& old) {
         const auto node = graph.find(old.name);
-        return node != graph.end() && node->second.package.version == old.version &&
+        return node != graph.end() && same_relations(node->second.package, old) &&
                (node->second.package.manual || !old.manual);
     };
     return previous.recommends == problem.manifest.apt.recommends &&
@@ -139,10 +144,33 @@ bool only_grew(const Problem& problem, const PackageGraph& graph) {
            std::all_of(previous.packages.begin(), previous.packages.end(), stays);
 }
 
+void refuse_double_claims(const Universe& universe, const std::vector<AptVersion>& versions) {
+    for (const AptVersion& version : versions) {
+        const auto owners = universe.offers().claimants(version.ParentPkg());
+        if (owners.size() < 2 || universe.record(version).repo.empty()) continue;
+        throw InputError(owners[1]->origin,
+                         fmt::format("repositories `{}` and `{}` both claim {} in `only`",
+                                     owners[0]->id, owners[1]->id, version.ParentPkg().Name()),
+                         "Narrow the `only` of one of them.");
+    }
+}
+
+/// Those of `versions` that the graph still has, by name.
+std::vector<AptVersion> remaining(std::vector<AptVersion> versions, const PackageGraph& graph) {
+    const auto name = [](const AptVersion& version) {
+        return std::string(version.ParentPkg().Name());
+    };
+    std::erase_if(versions, [&](const auto& version) { return !graph.contains(name(version)); });
+    std::sort(versions.begin(), versions.end(),
+              [&](const auto& a, const auto& b) { return name(a) < name(b); });
+    return versions;
+}
+
 struct Selection {
     PackageGraph graph;
     BasePackages base;
     Strings provided;
+    Remarks remarks;
 };
 
 Selection select_packages(const Problem& problem, AptRoot& apt_root) {
@@ -150,26 +178,31 @@ Selection select_packages(const Problem& problem, AptRoot& apt_root) {
     const std::vector<Root> roots = find_roots(universe);
     AptSolver apt(universe, roots);
     const auto by_apt = apt.solve();
-    Selection selection{
-        .graph = build_graph(universe, by_apt ? *by_apt : search_versions(universe, roots))};
+    std::vector<AptVersion> versions = by_apt ? *by_apt : search_versions(universe, roots);
+    Selection selection{.graph = build_graph(universe, versions)};
     PackageGraph& graph = selection.graph;
     rank_packages(graph, apt.base(), problem.previous);
 
     Names always, requested;
     for (const Root& root : roots) {
         const std::string name = root.package.Name();
-        const PackageRequest* request = universe.request(root.package);
         (root.kind == Root::Kind::requested ? requested : always).insert(name);
         graph.at(name).package.manual = true;
-        graph.at(name).package.held = request != nullptr && !request->rules.empty();
         if (root.kind == Root::Kind::essential) selection.base.essential.insert(name);
         if (root.kind == Root::Kind::apt) selection.base.tools.insert(name);
     }
-    if (!by_apt || (problem.previous != nullptr && !only_grew(problem, graph))) {
+    // A request can oust one of the base's alternatives, such as an init, and orphan what it
+    // needed.
+    const bool ousted = std::any_of(apt.base().begin(), apt.base().end(),
+                                    [&](const std::string& name) { return !graph.contains(name); });
+    if (!by_apt || ousted || (problem.previous != nullptr && !only_grew(problem, graph))) {
         // The base keeps its own alternatives, so that its waves don't depend on the requests.
         requested.merge(closure(graph, always, Need::Strength::recommends));
         prune(graph, closure(graph, requested, Need::Strength::recommends));
     }
+    versions = remaining(std::move(versions), graph);
+    refuse_double_claims(universe, versions);
+    selection.remarks = remark_on(universe, versions);
 
     selection.provided = provided_items(
         universe.cache(), problem.manifest.apt.provided, [&](const AptVersion& version) {
@@ -184,7 +217,10 @@ Selection select_packages(const Problem& problem, AptRoot& apt_root) {
 
 }  // namespace
 
-void solve(const Problem& problem, Store& store, const fs::path& scratch, LockedImage& image) {
+Remarks solve(Problem problem, Store& store, const fs::path& scratch, LockedImage& image) {
+    if (problem.previous != nullptr) {
+        problem.updated = with_whole_driver(problem.updated, *problem.previous);
+    }
     AptRoot root(store, scratch, problem.manifest.arch, problem.manifest.apt.recommends);
     const Selection selection = select_packages(problem, root);
     image.provided = selection.provided;
@@ -192,6 +228,7 @@ void solve(const Problem& problem, Store& store, const fs::path& scratch, Locked
     for (const auto& [name, node] : selection.graph) {
         if (name != provided_package_name) image.packages.push_back(node.package);
     }
+    return selection.remarks;
 }
 
 }  // namespace ingot

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "catalog/drivers.hpp"
 #include "lock/syntax.hpp"
 #include "resolve/provided.hpp"
 
@@ -75,42 +76,67 @@ std::string locked_stanzas(const Problem& problem) {
     return stanzas;
 }
 
+std::unique_ptr<pkgCacheFile> open_cache(const Problem& problem, AptRoot& root) {
+    const std::string locked = locked_stanzas(problem);
+    auto file = root.open(problem.indexes.lists, locked);
+    const Strings& names = problem.manifest.apt.provided;
+    if (names.empty()) return file;
+    const Strings items =
+        provided_items(*file->GetPkgCache(), names, [](const auto&) { return true; });
+    file.reset();
+    return root.open(problem.indexes.lists, locked + to_stanza(provided_package(items)));
+}
+
 }  // namespace
 
-Universe::Universe(const Problem& problem, AptRoot& root) : problem_(problem) {
-    const std::string locked = locked_stanzas(problem);
-    file_ = root.open(problem.indexes.lists, locked);
-    if (const Strings& names = problem.manifest.apt.provided; !names.empty()) {
-        const Strings items = provided_items(cache(), names, [](const auto&) { return true; });
-        file_.reset();
-        file_ = root.open(problem.indexes.lists, locked + to_stanza(provided_package(items)));
-    }
-    records_ = std::make_unique<pkgRecords>(cache());
-    lists_.resize(cache().Head().PackageFileCount);
-    for (auto file = cache().FileBegin(); !file.end(); ++file) {
-        const auto number = AptRoot::list_number(file);
-        if (number) lists_[file->ID] = &problem.indexes.lists.at(*number);
-    }
-    requests_.resize(cache().Head().PackageCount);
+std::string describe(const AptVersion& version) {
+    return fmt::format("{} {}", version.ParentPkg().Name(), version.VerStr());
+}
+
+std::string describe(const AptVersion& version, const Relation& relation) {
+    constexpr const char* verbs[] = {"pre-depends on", "depends on", "recommends", "conflicts with",
+                                     "breaks"};
+    return fmt::format("{} {} {}", describe(version), verbs[static_cast<int>(relation.kind)],
+                       relation.text);
+}
+
+Universe::Universe(const Problem& problem, AptRoot& root)
+    : problem_(problem),
+      file_(open_cache(problem, root)),
+      records_(cache()),
+      offers_(problem, cache()),
+      drivers_(cache(), records_),
+      requests_(cache().Head().PackageCount),
+      kept_(cache().Head().VersionCount),
+      allowed_(cache().Head().VersionCount) {
     for (const PackageRequest& request : problem.manifest.apt.packages) {
         const AptPackage package = find(request.name);
         if (!package.end()) requests_[package->ID] = &request;
     }
-    kept_.resize(cache().Head().VersionCount);
+    for (auto package = cache().PkgBegin(); !package.end(); ++package) {
+        for (AptVersion version = package.VersionList(); !version.end(); ++version) {
+            allowed_[version->ID] = offers_.visible(version) && objection(version).empty();
+        }
+    }
     if (problem.previous == nullptr) return;
     for (const LockedPackage& package : problem.previous->packages) {
         if (!problem.updated.contains(package.name)) keep(package);
     }
 }
 
+bool Universe::intact(const LockedPackage& locked) const {
+    return problem_.intact_repos.contains(locked.repo) &&
+           offers_.may_supply(locked.repo, find(locked.name));
+}
+
 void Universe::keep(const LockedPackage& locked) {
     const AptPackage package = find(locked.name);
     if (package.end()) return;
-    const bool intact = problem_.intact_repos.contains(locked.repo);
+    const bool stays = intact(locked);
     for (AptVersion version = package.VersionList(); !version.end(); ++version) {
         for (auto file = version.FileList(); !file.end(); ++file) {
-            const bool from_lock = lists_[file.File()->ID] == nullptr;
-            if (intact ? from_lock : locked.version == version.VerStr()) kept_[version->ID] = true;
+            const bool from_lock = offers_.list(file) == nullptr;
+            if (stays ? from_lock : locked.version == version.VerStr()) kept_[version->ID] = true;
         }
     }
 }
@@ -127,31 +153,67 @@ bool Universe::kept(const AptVersion& version) const {
     return kept_[version->ID];
 }
 
-bool Universe::allowed(const AptVersion& version) const {
-    if (problem_.manifest.arch != version.ParentPkg().Arch()) return false;
-    const PackageRequest* entry = request(version.ParentPkg());
-    return entry == nullptr ||
-           (!entry->forbidden &&
-            std::all_of(entry->rules.begin(), entry->rules.end(),
-                        [&](const VersionRule& rule) { return obeys(version.VerStr(), rule); }));
-}
-
-int Universe::priority(const pkgCache::VerFileIterator& file) const {
-    const PackageIndex* list = lists_[file.File()->ID];
-    return list == nullptr ? 0 : list->priority;
-}
-
-pkgCache::VerFileIterator Universe::best_file(const AptVersion& version) const {
-    auto best = version.FileList();
-    for (auto file = best; !file.end(); ++file) {
-        if (priority(file) > priority(best)) best = file;
+std::vector<const PackageRequest*> Universe::entries(const AptPackage& package) const {
+    std::vector<const PackageRequest*> found;
+    if (const PackageRequest* entry = request(package)) found.push_back(entry);
+    // The generated package is ingot's own, and no glob is meant for it.
+    if (package.Name() == provided_package_name) return found;
+    for (const PackageRequest& constraint : problem_.manifest.apt.constraints) {
+        if (glob_match(constraint.name, package.Name())) found.push_back(&constraint);
     }
-    return best;
+    return found;
+}
+
+bool Universe::forbidden(const AptPackage& package) const {
+    const auto all = entries(package);
+    return std::any_of(all.begin(), all.end(), [](const auto* entry) { return entry->forbidden; });
+}
+
+bool Universe::fits_target(const AptVersion& version) const {
+    const std::string& wanted = problem_.manifest.target.driver;
+    return wanted.empty() || driver_matches(driver_version(version.VerStr()), wanted);
+}
+
+std::string Universe::objection(const AptVersion& version) const {
+    const Manifest& manifest = problem_.manifest;
+    if (manifest.arch != version.ParentPkg().Arch()) {
+        return fmt::format("{} is for {}", describe(version), version.Arch());
+    }
+    if (!offers_.visible(version)) return offers_.why_hidden(version);
+    const auto obeyed = [&](const VersionRule& rule) { return obeys(version.VerStr(), rule); };
+    for (const PackageRequest* entry : entries(version.ParentPkg())) {
+        if (entry->forbidden || !std::all_of(entry->rules.begin(), entry->rules.end(), obeyed)) {
+            return fmt::format("{} has {}", entry->origin.str(), entry->text);
+        }
+    }
+    if (drivers_.role(version) == DriverFamily::Role::member && !fits_target(version)) {
+        return fmt::format("{} has target.driver = \"{}\"", manifest.target.driver_origin.str(),
+                           manifest.target.driver);
+    }
+    return {};
+}
+
+bool Universe::held(const AptVersion& version) const {
+    const auto all = entries(version.ParentPkg());
+    const auto pins = [](const auto* entry) {
+        return !entry->rules.empty() || !entry->source.empty();
+    };
+    return std::any_of(all.begin(), all.end(), pins) ||
+           (!problem_.manifest.target.driver.empty() &&
+            drivers_.role(version) == DriverFamily::Role::member);
 }
 
 bool Universe::prefers(const AptVersion& a, const AptVersion& b) const {
-    const std::pair rank_a(kept(a), priority(best_file(a)));
-    const std::pair rank_b(kept(b), priority(best_file(b)));
+    const auto rank = [&](const AptVersion& version) {
+        // A companion follows `target.driver`, and leaves its locked version when that moves.
+        const bool strays =
+            drivers_.role(version) == DriverFamily::Role::companion && !fits_target(version);
+        const bool target_moved = problem_.previous == nullptr ||
+                                  problem_.previous->driver != problem_.manifest.target.driver;
+        return std::tuple(target_moved && !strays, kept(version), !strays,
+                          offers_.priority(version));
+    };
+    const auto rank_a = rank(a), rank_b = rank(b);
     if (rank_a != rank_b) return rank_a > rank_b;
     return debVS.CmpVersion(a.VerStr(), b.VerStr()) > 0;
 }
@@ -164,8 +226,10 @@ AptVersion Universe::candidate(const AptPackage& package) const {
     return best;
 }
 
-std::vector<Relation> Universe::relations(const AptVersion& version) const {
-    std::vector<Relation> found;
+const std::vector<Relation>& Universe::relations(const AptVersion& version) const {
+    const auto [entry, added] = relations_.try_emplace(version->ID);
+    std::vector<Relation>& found = entry->second;
+    if (!added) return found;
     bool continues = false;
     for (auto dependency = version.DependsList(); !dependency.end(); ++dependency) {
         const auto kind = kind_of(dependency, problem_.manifest.apt.recommends);
@@ -180,23 +244,21 @@ std::vector<Relation> Universe::relations(const AptVersion& version) const {
 bool Universe::essential(const AptVersion& version) const {
     // The flag is set if any version is essential, and always for apt.
     return (version.ParentPkg()->Flags & pkgCache::Flag::Essential) != 0 &&
-           to_lower(records_->Lookup(best_file(version)).RecordField("Essential")) == "yes";
+           to_lower(records_.Lookup(offers_.best_file(version)).RecordField("Essential")) == "yes";
 }
 
 LockedPackage Universe::record(const AptVersion& version) const {
-    const PackageIndex* list = lists_[best_file(version).File()->ID];
+    const PackageIndex* list = offers_.list(offers_.best_file(version));
     const LockedPackage* locked =
         problem_.previous ? problem_.previous->find_package(version.ParentPkg().Name()) : nullptr;
-    const bool stays =
-        locked != nullptr &&
-        (list == nullptr || (kept(version) && problem_.intact_repos.contains(locked->repo)));
+    const bool stays = locked != nullptr && (list == nullptr || (kept(version) && intact(*locked)));
     if (stays) return *locked;
     if (list == nullptr) return provided_package({});
     return indexed_record(version, list->repo);
 }
 
 LockedPackage Universe::indexed_record(const AptVersion& version, const std::string& repo) const {
-    pkgRecords::Parser& stanza = records_->Lookup(best_file(version));
+    pkgRecords::Parser& stanza = records_.Lookup(offers_.best_file(version));
     LockedPackage package{.name = version.ParentPkg().Name(),
                           .version = version.VerStr(),
                           .arch = version.Arch(),
@@ -207,8 +269,7 @@ LockedPackage Universe::indexed_record(const AptVersion& version, const std::str
                           .size = version->Size,
                           .installed_size = version->InstalledSize};
     while (package.path.starts_with("./")) package.path.erase(0, 2);
-    for (const char* field : {"Breaks", "Conflicts", "Depends", "Essential", "Multi-Arch",
-                              "Pre-Depends", "Priority", "Provides", "Recommends", "Replaces"}) {
+    for (const char* field : locked_fields) {
         const std::string text = join(split_words(stanza.RecordField(field)), " ");
         if (!text.empty()) package.fields[field] = text;
     }

@@ -3,16 +3,14 @@
 #include <apt-pkg/depcache.h>
 #include <apt-pkg/pkgrecords.h>
 
+#include <map>
 #include <string>
 #include <vector>
 
-#include "resolve/apt_root.hpp"
-#include "resolve/problem.hpp"
+#include "resolve/driver_family.hpp"
+#include "resolve/offers.hpp"
 
 namespace ingot {
-
-using AptPackage = pkgCache::PkgIterator;
-using AptVersion = pkgCache::VerIterator;
 
 /// One comma-separated item of a relation field.
 struct Relation {
@@ -29,6 +27,11 @@ struct Relation {
     [[nodiscard]] bool negative() const { return kind == Kind::conflicts || kind == Kind::breaks; }
 };
 
+/// Such as "libc6 2.36-9".
+std::string describe(const AptVersion& version);
+/// Such as "bash 5.2 depends on libc6 (>= 2.36)".
+std::string describe(const AptVersion& version, const Relation& relation);
+
 /// Every package version on offer, and which of them the manifest and the old lock prefer. It
 /// stands in for apt's pin priorities, so phased updates play no part.
 class Universe : public pkgDepCache::Policy {
@@ -37,13 +40,22 @@ public:
 
     [[nodiscard]] const Problem& problem() const { return problem_; }
     [[nodiscard]] pkgCache& cache() const { return *file_->GetPkgCache(); }
+    [[nodiscard]] const Offers& offers() const { return offers_; }
+    [[nodiscard]] const DriverFamily& drivers() const { return drivers_; }
     /// The end iterator when there is none.
     [[nodiscard]] AptPackage find(const std::string& name) const;
 
     /// The manifest's entry for a package, or null.
     [[nodiscard]] const PackageRequest* request(const AptPackage& package) const;
-    /// Whether the architecture and the manifest's entry admit a version.
-    [[nodiscard]] bool allowed(const AptVersion& version) const;
+    /// The entries of `apt.packages` and `apt.constraints` that speak of a package.
+    [[nodiscard]] std::vector<const PackageRequest*> entries(const AptPackage& package) const;
+    [[nodiscard]] bool forbidden(const AptPackage& package) const;
+    /// Whether the manifest admits a version.
+    [[nodiscard]] bool allowed(const AptVersion& version) const { return allowed_[version->ID]; }
+    /// Why it doesn't, such as "cuda.toml:3:17 has !snapd"; empty if it does.
+    [[nodiscard]] std::string objection(const AptVersion& version) const;
+    /// Whether the manifest pins a version, so that apt must hold it inside the image.
+    [[nodiscard]] bool held(const AptVersion& version) const;
     /// Whether `a` is a better version of its package than `b`.
     [[nodiscard]] bool prefers(const AptVersion& a, const AptVersion& b) const;
     /// The best allowed version; the end iterator when there is none.
@@ -51,15 +63,15 @@ public:
     AptVersion GetCandidateVer(const AptPackage& package) override { return candidate(package); }
 
     /// Recommends are among them only if the manifest wants those.
-    [[nodiscard]] std::vector<Relation> relations(const AptVersion& version) const;
+    [[nodiscard]] const std::vector<Relation>& relations(const AptVersion& version) const;
     [[nodiscard]] bool essential(const AptVersion& version) const;
     /// The version as a lock records it.
     [[nodiscard]] LockedPackage record(const AptVersion& version) const;
 
 private:
-    /// The index that offers a version at the highest priority, else the extra stanzas.
-    [[nodiscard]] pkgCache::VerFileIterator best_file(const AptVersion& version) const;
-    [[nodiscard]] int priority(const pkgCache::VerFileIterator& file) const;
+    /// Whether a locked package's own file may stay, even if it has left the index.
+    [[nodiscard]] bool intact(const LockedPackage& locked) const;
+    [[nodiscard]] bool fits_target(const AptVersion& version) const;
     [[nodiscard]] bool kept(const AptVersion& version) const;
     [[nodiscard]] LockedPackage indexed_record(const AptVersion& version,
                                                const std::string& repo) const;
@@ -67,13 +79,16 @@ private:
 
     const Problem& problem_;
     std::unique_ptr<pkgCacheFile> file_;
-    std::unique_ptr<pkgRecords> records_;
-    /// By file id; null for the extra stanzas.
-    std::vector<const PackageIndex*> lists_;
+    mutable pkgRecords records_;
+    Offers offers_;
+    DriverFamily drivers_;
     /// By package id.
     std::vector<const PackageRequest*> requests_;
     /// By version id: the versions that the old lock holds and that should stay.
     std::vector<bool> kept_;
+    std::vector<bool> allowed_;
+    /// By version id, filled on demand.
+    mutable std::map<std::size_t, std::vector<Relation>> relations_;
 };
 
 }  // namespace ingot

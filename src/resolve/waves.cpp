@@ -128,7 +128,7 @@ const Wave* unchanged_wave(const PackageGraph& graph, const Names& packages,
                            std::span<const Wave> waves, const LockedImage& previous) {
     for (const std::string& name : packages) {
         const LockedPackage* old = previous.find_package(name);
-        if (old != nullptr && old->version != graph.at(name).package.version) return nullptr;
+        if (old != nullptr && !same_relations(*old, graph.at(name).package)) return nullptr;
     }
     for (const Wave& wave : waves) {
         const Strings names = wave.packages();

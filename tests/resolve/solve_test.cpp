@@ -3,104 +3,15 @@
 
 #include <random>
 
-#include "lock/lock_file.hpp"
-#include "resolve/child_process.hpp"
-#include "resolve/problem.hpp"
-#include "resolve/staleness.hpp"
+#include "solver.hpp"
 #include "support/errors.hpp"
 
 namespace ingot {
 namespace {
 
+using test::Solver;
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-/// Each package is "NAME VERSION; Field: value; ...".
-std::string index_text(const Strings& packages) {
-    std::string text;
-    for (const std::string& package : packages) {
-        const Strings parts = split(package, ';');
-        const Strings words = split_words(parts[0]);
-        text += fmt::format(
-            "Package: {0}\nVersion: {1}\nArchitecture: {2}\nFilename: ./{0}_{1}.deb\nSize: 1\n"
-            "SHA256: {3}\n",
-            words[0], words[1], words.size() > 2 ? words[2] : "amd64", Digest::of(package).hex());
-        for (std::size_t i = 1; i < parts.size(); ++i) text += std::string(trim(parts[i])) + '\n';
-        text += '\n';
-    }
-    return text;
-}
-
-PackageRequest request(const std::string& text, int line) {
-    const bool forbidden = text[0] == '!';
-    const std::size_t end = text.find_first_of("=<");
-    PackageRequest entry{.name = text.substr(0, end).substr(forbidden ? 1 : 0),
-                         .forbidden = forbidden,
-                         .text = text,
-                         .origin = {"m.toml", line}};
-    if (end != std::string::npos) {
-        using enum VersionRule::Relation;
-        entry.rules.push_back({text[end] == '=' ? matches : less, text.substr(end + 1)});
-    }
-    return entry;
-}
-
-/// Locks again and again, each time starting from the last result.
-class Solver {
-public:
-    void lock(const std::string& requests, const std::set<std::string>& updated = {}) {
-        Manifest manifest{.arch = "amd64", .base = {"debian", "12", "bookworm"}, .apt = apt};
-        int line = 0;
-        for (const auto& text : split_words(requests)) {
-            manifest.apt.packages.push_back(request(text, ++line));
-        }
-        const Indexes indexes{.repos = {{.id = "main"}},
-                              .lists = {list(packages, 500), list(backports, 100)}};
-        const Problem problem{
-            manifest, indexes, image.waves.empty() ? nullptr : &image, updated, {"main"}};
-        const fs::path scratch = store_.scratch();
-        const std::string text = run_in_child([&] {
-            LockedImage solved = unresolved_image(manifest);
-            solved.repos = indexes.repos;
-            solve(problem, store_, scratch, solved);
-            return render_lock({.images = {solved}});
-        });
-        image = parse_lock(text, "test").images.at(0);
-    }
-
-    [[nodiscard]] std::string chosen() const {
-        Strings names;
-        for (const auto& package : image.packages)
-            names.push_back(package.name + "=" + package.version);
-        return join(names, " ");
-    }
-
-    /// Each wave's sorted names, after a "+" if it was added.
-    [[nodiscard]] Strings waves() const {
-        Strings texts;
-        for (const Wave& wave : image.waves) {
-            Strings names = wave.packages();
-            std::sort(names.begin(), names.end());
-            texts.push_back((wave.added ? "+" : "") + join(names, " "));
-        }
-        return texts;
-    }
-
-    Strings packages, backports;
-    AptSpec apt;
-    LockedImage image;
-
-private:
-    PackageIndex list(const Strings& contents, int priority) {
-        const std::string text = index_text(contents);
-        const std::string entry = Digest::of(text).hex();
-        write_file(store_.entry(Shelf::indexes, entry) / "Packages", text);
-        return {"main", entry, priority};
-    }
-
-    TemporaryDirectory folder_;
-    Store store_{folder_.path()};
-};
 
 struct Case {
     Strings packages;

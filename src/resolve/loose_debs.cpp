@@ -1,0 +1,105 @@
+#include "resolve/loose_debs.hpp"
+
+#include <apt-pkg/tagfile.h>
+#include <fmt/core.h>
+
+#include "base/archive_reader.hpp"
+#include "fetch/locked_downloads.hpp"
+#include "lock/syntax.hpp"
+#include "resolve/apt_root.hpp"
+
+namespace ingot {
+namespace {
+
+constexpr std::size_t most_control_bytes = 1U << 20U;
+
+/// Empty if the archive has none.
+std::string control_file(const fs::path& path, const std::string& name) {
+    ArchiveReader deb(path, name);
+    while (const auto member = deb.next()) {
+        if (!member->path.starts_with("control.tar")) continue;
+        ArchiveReader tar([&](std::span<char> buffer) { return deb.read(buffer); }, name);
+        while (const auto entry = tar.next()) {
+            if (entry->path != "./control" && entry->path != "control") continue;
+            std::string text;
+            tar.read_rest([&](std::string_view bytes) {
+                text += bytes;
+                if (text.size() > most_control_bytes) throw WorkError("its control file is huge");
+            });
+            return text;
+        }
+    }
+    return {};
+}
+
+/// Only the fields that the resolver reads are passed on, so a control file cannot add a package or
+/// claim another file or hash.
+std::string index_stanza(const PackageRequest& request, const LockedSource& source,
+                         const fs::path& path, const std::string& arch) {
+    const auto refuse = [&](const std::string& fault, const std::string& remedy) {
+        throw InputError(request.origin, fmt::format("{} {}", source.file, fault), remedy);
+    };
+    const char* const other_file = "Check that the source is the .deb file itself, and whole.";
+    std::string control;
+    try {
+        control = std::string(trim(control_file(path, source.file))) + "\n\n";
+    } catch (const WorkError& error) {
+        refuse(fmt::format("is not a Debian package ({})", error.what()), other_file);
+    }
+    pkgTagSection section;
+    if (!section.Scan(control.data(), control.size()) || !section.Exists("Package")) {
+        refuse("is not a Debian package: it has no control file", other_file);
+    }
+    const auto field = [&](const char* name) {
+        return join(split_words(section.FindS(name)), " ");
+    };
+
+    const std::string name = to_lower(field("Package")), built_for = field("Architecture");
+    if (name != request.name) {
+        refuse(fmt::format("holds the package `{}`, not `{}`", name, request.name),
+               fmt::format("Write `{}` before the `@`, or name another file.", name));
+    }
+    if (built_for != arch && built_for != "all") {
+        refuse(fmt::format("is built for `{}`, not for {}", built_for, arch),
+               "Put {{arch}} in the file's name, or limit the entry to one architecture with "
+               "`[ARCH]` at its end.");
+    }
+    if (!is_version(field("Version"))) {
+        refuse(fmt::format("has the invalid version `{}`", field("Version")), "Tell its maker.");
+    }
+    std::string stanza = fmt::format("Package: {}\nFilename: {}\nSize: {}\nSHA256: {}\n", name,
+                                     source.name, source.size, source.sha256.hex());
+    const auto copy = [&](const char* key) {
+        if (!field(key).empty()) stanza += fmt::format("{}: {}\n", key, field(key));
+    };
+    for (const char* key : {"Version", "Architecture", "Source", "Installed-Size"}) copy(key);
+    for (const char* key : locked_fields) copy(key);
+    return stanza + '\n';
+}
+
+}  // namespace
+
+void add_loose_debs(Indexes& indexes, const Manifest& manifest, const LockedImage& image,
+                    Fetcher& fetcher, Store& store) {
+    std::string text;
+    for (const PackageRequest& request : manifest.apt.packages) {
+        if (request.source.empty()) continue;
+        const LockedSource* source = image.find_source(request.source);
+        if (source == nullptr) {
+            throw InputError(request.origin, fmt::format("there is no source `{}`", request.source),
+                             "Add it under [sources].");
+        }
+        const fs::path path = fetcher.fetch(source_download(*source)).path;
+        text += index_stanza(request, *source, path, manifest.arch);
+    }
+    if (text.empty()) return;
+    const std::string entry = "loose-" + Digest::of(text).hex();
+    if (!store.find(Shelf::indexes, entry)) {
+        const fs::path draft = store.scratch();
+        write_file(draft / "Packages", text);
+        store.publish(draft, Shelf::indexes, entry);
+    }
+    indexes.lists.push_back({.entry = entry});
+}
+
+}  // namespace ingot
