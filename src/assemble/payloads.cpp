@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fetch/locked_downloads.hpp"
+#include "store/supplied.hpp"
 
 namespace ingot {
 namespace {
@@ -33,9 +34,20 @@ std::vector<const LockedPackage*> in_working_order(const LockedImage& image) {
     return packages;
 }
 
+void require_supplied_sources(const Manifest& manifest, const LockedImage& lock, Store& store) {
+    for (const auto& [name, spec] : manifest.sources) {
+        const Digest& sha256 = lock.find_source(name)->sha256;
+        if (!spec.manual.empty() && !offer_supplied(store, sha256)) {
+            throw_not_supplied(spec.origin, spec.manual, spec.help, sha256);
+        }
+    }
+}
+
 }  // namespace
 
-Payloads::Payloads(const LockedImage& image, const Toolbox& tools) : image_(image), tools_(tools) {
+Payloads::Payloads(const Manifest& manifest, const LockedImage& image, const Toolbox& tools)
+    : image_(image), tools_(tools) {
+    require_supplied_sources(manifest, image, tools.contents.store());
     if (!image.provided.empty()) ready_.emplace(provided_package_name, provided_package(image));
     gatherer_ = std::jthread([this](const std::stop_token& stop) {
         try {

@@ -5,6 +5,7 @@
 
 #include "assemble/toolbox.hpp"
 #include "lock/lock.hpp"
+#include "manifest/manifest.hpp"
 #include "tree/unpacked.hpp"
 
 namespace ingot {
@@ -13,7 +14,8 @@ namespace ingot {
 /// the background from construction on: early waves first, and in each the biggest first.
 class Payloads {
 public:
-    Payloads(const LockedImage& image, const Toolbox& tools);
+    /// Throws before any download if a source that the user must supply is missing.
+    Payloads(const Manifest& manifest, const LockedImage& image, const Toolbox& tools);
 
     /// Waits for a package. Throws what made any package fail, or if `stop` is requested.
     const Unpacked& get(const std::string& name, const std::stop_token& stop = {});

@@ -14,7 +14,7 @@ Builder::Builder(Invocation& invocation, const fs::path& manifest, bool locked)
 void Builder::with_input(const Manifest& manifest,
                          const std::function<void(const BuildInput&)>& use) {
     const LockedImage& image = *lock_.find(manifest.variant, manifest.arch);
-    Payloads payloads(image, tools_);
+    Payloads payloads(manifest, image, tools_);
     use({manifest, image, payloads, tools_});
 }
 

@@ -8,6 +8,7 @@
 #include "cli/invocation.hpp"
 #include "lock/lock_file.hpp"
 #include "store/garbage.hpp"
+#include "store/supplied.hpp"
 
 namespace ingot {
 namespace {
@@ -56,8 +57,8 @@ void spare_needs_of(const fs::path& file, GarbageRule& rule) {
                          "Check the path, or run `ingot lock`. Nothing was removed.");
     }
     for (const LockedImage& image : lock->images) {
-        for (const LockedPackage& package : image.packages)
-            rule.spared.insert(package.sha256.hex());
+        for (const auto& package : image.packages) rule.spared.insert(package.sha256.hex());
+        for (const auto& source : image.sources) rule.spared.insert(source.sha256.hex());
     }
 }
 
@@ -90,7 +91,8 @@ class CacheCommand : public Command {
 public:
     std::vector<Argument> arguments() override {
         return {
-            {"ACTION", "Nothing, to show the store's size; or `gc`, to shrink it", &action_},
+            {"ACTION", "Nothing, to show the store's size; `gc`, to shrink it; or `add`", &action_},
+            {"FILE", "add: files to supply by hand", &files_},
             {"--older-than", "gc: remove what is unused for so long (30d, if no limit is given)",
              &older_than_},
             {"--max-size", "gc: remove the least recently used down to this, such as 20GiB",
@@ -100,17 +102,24 @@ public:
     }
 
     int run(Invocation& invocation) override {
+        if (action_ != "add" && !files_.empty()) {
+            throw InputError("only `ingot cache add` takes files", "See `ingot cache --help`.");
+        }
         if (action_ == "gc") {
             collect(invocation);
             return 0;
         }
-        if (!action_.empty()) {
+        if (!action_.empty() && action_ != "add") {
             throw InputError("`ingot cache` has no action " + action_, "See `ingot cache --help`.");
         }
         if (!older_than_.empty() || !max_size_.empty() || !keep_.empty() || dry_run_) {
             throw InputError("these flags belong to `ingot cache gc`", "Add `gc` after `cache`.");
         }
-        show(invocation);
+        if (action_ == "add") {
+            add(invocation);
+        } else {
+            show(invocation);
+        }
         return 0;
     }
 
@@ -120,6 +129,18 @@ private:
         const std::string folder = invocation.store().root().parent_path();
         usage.json["store"] = folder;
         invocation.print(usage.json, fmt::format("{}\n\n{}", folder, usage.text));
+    }
+
+    void add(Invocation& invocation) const {
+        if (files_.empty()) throw InputError("`ingot cache add` needs a file");
+        Value::Array added;
+        std::string text;
+        for (const std::string& file : files_) {
+            const std::string sha256 = supply(invocation.store(), file).hex();
+            added.emplace_back(Value::Table{{"file", file}, {"sha256", sha256}});
+            text += fmt::format("{}  {}\n", sha256, file);
+        }
+        invocation.print(Value::Table{{"added", added}}, text);
     }
 
     [[nodiscard]] GarbageRule make_rule() const {
@@ -148,8 +169,8 @@ private:
 
         const std::uint64_t left = total_bytes(entries) - total_bytes(garbage);
         if (left > rule.max_size) {
-            reporter.warn(
-                fmt::format("the kept locks need {}, more than --max-size", format_bytes(left)));
+            reporter.warn(fmt::format("kept locks and supplied files need {}, more than --max-size",
+                                      format_bytes(left)));
         }
         const Usage removed(garbage);
         invocation.print(
@@ -160,6 +181,7 @@ private:
     }
 
     std::string action_;
+    Strings files_;
     std::string older_than_;
     std::string max_size_;
     Strings keep_;

@@ -69,11 +69,17 @@ public:
         }
     }
 
-    void read_members(ArchiveReader&& archive) {
+    /// An overlay's payloads get the mode and time that they will have, so that they can be linked.
+    void read_members(ArchiveReader&& archive, bool is_overlay = false) {
         while (std::optional<ArchiveEntry> entry = archive.next()) {
             Member member{std::move(*entry)};
             member.entry.path = checked_path(member.entry.path);
+            if (is_overlay) {
+                member.entry.mode = overlay_mode(member.entry.mode);
+                member.entry.mtime = archive_time;
+            }
             const Type type = member.entry.type;
+            if (member.entry.path.empty() && type != Type::directory) continue;
             if (type == Type::hard_link) member.entry.target = checked_path(member.entry.target);
             if (type == Type::file) member.content = write_payload(archive, member.entry);
             // A user namespace cannot make device nodes, and whatever runs the image fills /dev.
@@ -171,6 +177,18 @@ Unpacked unpack_deb(Store& store, const UnpackRequest& request) {
         }
     }
     if (!has_data) throw WorkError(request.name + " is not a deb: it has no data.tar");
+    return unpacker.publish();
+}
+
+std::uint32_t overlay_mode(std::uint32_t mode) {
+    return (mode & S_IXUSR) != 0 ? 0755 : 0644;
+}
+
+Unpacked unpack_archive(Store& store, const UnpackRequest& request) {
+    const std::optional<ArchiveEntry> first = ArchiveReader(request.path, request.name).next();
+    if (first && first->path == "debian-binary") return unpack_deb(store, request);
+    Unpacker unpacker(store, request);
+    unpacker.read_members(ArchiveReader(request.path, request.name), true);
     return unpacker.publish();
 }
 

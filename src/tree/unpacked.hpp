@@ -55,4 +55,14 @@ struct UnpackRequest {
 /// Decompresses a deb into the store, in one pass.
 Unpacked unpack_deb(Store& store, const UnpackRequest& request);
 
+/// The time of every file from an archive that is no deb. A zip file's own times depend on the time
+/// zone, and the lock's would keep two images from sharing a layer. It is 1980-01-02, the first
+/// day that a zip file can hold everywhere.
+inline constexpr std::int64_t archive_time = 315'619'200;
+/// The mode of an overlay's file: 0755 if its owner could run it, and otherwise 0644.
+std::uint32_t overlay_mode(std::uint32_t mode);
+
+/// Decompresses a tar or zip file, or a deb, into the store.
+Unpacked unpack_archive(Store& store, const UnpackRequest& request);
+
 }  // namespace ingot
