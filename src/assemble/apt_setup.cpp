@@ -60,13 +60,20 @@ std::set<std::string> existing_sources(const Tree& tree, const Contents& content
     return found;
 }
 
+/// apt before 1.1, as in Ubuntu 14.04, ignores `signed-by` and trusts only its own folder.
+std::string_view keyring_folder(const LockedImage& image) {
+    const LockedPackage* apt = image.find_package("apt");
+    const bool is_old = apt != nullptr && apt->version.starts_with("1.0");
+    return is_old ? "/etc/apt/trusted.gpg.d" : "/etc/apt/keyrings";
+}
+
 void add_source(Tree& tree, const LockedRepo& repo, const std::set<std::string>& existing,
                 const BuildInput& input) {
     const Contents& contents = input.tools.contents;
     const std::string keyring =
         repo.key.empty()
             ? fmt::format("/usr/share/keyrings/{}-archive-keyring.gpg", input.lock.distribution)
-            : fmt::format("/etc/apt/keyrings/{}.gpg", repo.id);
+            : fmt::format("{}/{}.gpg", keyring_folder(input.lock), repo.id);
     std::string lines;
     for (const std::string& suite : repo.suites) {
         if (existing.contains(source_identity(repo.url, suite))) continue;

@@ -6,6 +6,7 @@
 #include "assemble/apt_setup.hpp"
 #include "assemble/files.hpp"
 #include "assemble/hooks.hpp"
+#include "assemble/kernel_modules.hpp"
 #include "assemble/scrub.hpp"
 #include "assemble/waves.hpp"
 #include "lock/lock_file.hpp"
@@ -17,14 +18,14 @@ Image assemble(const BuildInput& input, Steps& steps) {
     const Contents& contents = input.tools.contents;
     const std::int64_t timestamp = input.lock.timestamp;
 
-    Tree tree = install_waves(input, steps);
+    Tree tree = add_kernel_modules(install_waves(input, steps), input, steps);
     clear_temporary_files(tree);
     Image image{.installed = tree, .environment = image_environment(manifest.env)};
     scrub(image.installed, input);
 
     complete_users(tree, manifest, contents, timestamp);
     const Digest loader_before = loader_inputs(tree);
-    apply_files(tree, input);
+    const FileOrigins written = apply_files(tree, input);
     tree = refresh_loader_cache(std::move(tree), loader_before, steps);
     tree = run_hooks(std::move(tree), input, steps);
     write_environment(tree, manifest.env, contents, timestamp);
@@ -33,7 +34,7 @@ Image assemble(const BuildInput& input, Steps& steps) {
                    timestamp);
     scrub(tree, input);
 
-    report_dangling_links(tree, input);
+    report_dangling_links(tree, written, input.tools.reporter);
     report_private_keys(tree, input);
     if (!manifest.oci.user.empty()) {
         const Owner user = find_owner(tree, contents, manifest.oci.user, manifest.oci.user_origin);

@@ -43,6 +43,12 @@ public:
         }
     }
 
+    [[nodiscard]] FileOrigins origins() const {
+        FileOrigins origins;
+        for (const auto& [path, spec] : writers_) origins.emplace(path, spec->origin);
+        return origins;
+    }
+
 private:
     [[noreturn]] void refuse(const std::string& cause, std::string remedy) const {
         throw InputError(spec_->origin, cause, std::move(remedy));
@@ -134,29 +140,24 @@ private:
 
 }  // namespace
 
-void apply_files(Tree& tree, const BuildInput& input) {
+FileOrigins apply_files(Tree& tree, const BuildInput& input) {
     std::vector<FileSpec> specs = input.manifest.files;
     std::stable_sort(specs.begin(), specs.end(), [](const FileSpec& a, const FileSpec& b) {
         return specificity(a) < specificity(b);
     });
     FileWriter writer(tree, input);
     for (const FileSpec& spec : specs) writer.apply(spec);
+    return writer.origins();
 }
 
-void report_dangling_links(const Tree& tree, const BuildInput& input) {
-    for (const FileSpec& spec : input.manifest.files) {
-        if (spec.kind != FileSpec::Kind::link) continue;
-        const std::optional<std::string> target = tree.resolve(spec.destination);
-        const auto made_at_run_time = [&](std::string_view top) {
-            return target && is_beneath(*target, top);
-        };
-        if ((target && tree.find(*target) != nullptr) || made_at_run_time("/dev") ||
-            made_at_run_time("/proc") || made_at_run_time("/run") || made_at_run_time("/sys")) {
-            continue;
-        }
-        input.tools.reporter.warn(
-            fmt::format("{}: the link {} leads to {}, which is not in the image", spec.origin.str(),
-                        spec.destination, spec.text));
+void report_dangling_links(const Tree& tree, const FileOrigins& written, Reporter& reporter) {
+    for (const auto& [path, origin] : written) {
+        const Node* link = tree.find(path);
+        if (link == nullptr || !link->is_symlink() || tree.follow(path) != nullptr) continue;
+        // These are filled when the image runs.
+        if (glob_match("/@(dev|proc|run|sys)/*", tree.resolve(path).value_or(""))) continue;
+        reporter.warn(fmt::format("{}: the link {} leads to {}, which is not in the image",
+                                  origin.str(), path, link->target));
     }
 }
 

@@ -4,11 +4,14 @@
 
 namespace ingot {
 
+/// The entry of `[files]` that wrote each path.
+using FileOrigins = std::map<std::string, Origin>;
+
 /// Applies `[files]`, the least specific destination first. Links are followed inside the tree
 /// alone, so nothing can be written outside it.
-void apply_files(Tree& tree, const BuildInput& input);
+FileOrigins apply_files(Tree& tree, const BuildInput& input);
 
 /// Warns of links from `[files]` that lead nowhere in the finished tree.
-void report_dangling_links(const Tree& tree, const BuildInput& input);
+void report_dangling_links(const Tree& tree, const FileOrigins& written, Reporter& reporter);
 
 }  // namespace ingot

@@ -12,13 +12,14 @@ constexpr std::int64_t seconds_per_day = 86400;
 constexpr std::uint64_t largest_key_file = std::uint64_t{16} * 1024;
 
 /// Files to delete, as a directory and a glob over the paths beneath it.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 9> varying_files = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 10> varying_files = {{
     {"/etc/ssh", "ssh_host_*_key?(.pub)"},
     {"/usr/lib/jvm", "*/classes?(_nocoops).jsa"},
     {"/var/cache/debconf", "*-old"},
     {"/var/cache/ldconfig", "aux-cache"},
     {"/var/cache/man", "*index.db"},
     {"/var/lib/dbus", "machine-id"},
+    {"/var/lib/dkms", "*/make.log"},
     {"/var/lib/dpkg", "*-old"},
     {"/var/lib/systemd", "random-seed"},
     {"/var/log", "@(dpkg|alternatives).log"},

@@ -1,8 +1,11 @@
 #include "assemble/waves.hpp"
 
+#include <algorithm>
+
 #include "assemble/accounts.hpp"
 #include "assemble/debconf.hpp"
 #include "assemble/dpkg_rounds.hpp"
+#include "assemble/kernel_modules.hpp"
 #include "assemble/package_files.hpp"
 
 namespace ingot {
@@ -57,6 +60,10 @@ Tree extract_essential(const BuildInput& input) {
             tree.put("/" + name, Node::symlink("usr/" + name, lock.timestamp));
         }
     }
+    // Older scripts use awk before any package has registered one.
+    if (tree.find("/usr/bin/mawk") != nullptr && tree.find("/usr/bin/awk") == nullptr) {
+        tree.put("/usr/bin/awk", Node::symlink("mawk", lock.timestamp));
+    }
     for (const char* path : {"/dev", "/proc"}) tree.put(path, {});
     for (const char* path : {"/var/lib/dpkg/status", "/var/lib/dpkg/available"}) {
         input.tools.contents.write(tree, path, "", lock.timestamp);
@@ -80,9 +87,15 @@ Tree install_waves(const BuildInput& input, Steps& steps) {
     for (std::size_t index = done; index <= plans.size(); ++index) {
         if (index == 1) claim_ids(tree, input.manifest, input.tools.contents, input.lock.timestamp);
         if (index == plans.size()) break;
-        const WavePlan& plan = plans[index];
-        tree = steps.change(tree, [&] { run_wave(input, steps, index, tree, plan.selections); });
-        steps.save(plan.key, tree);
+        const auto install = [&](const Tree& before) {
+            return steps.change(
+                before, [&] { run_wave(input, steps, index, before, plans[index].selections); });
+        };
+        const Strings names = input.lock.waves[index].packages();
+        const bool has_dkms = tree.follow("/usr/sbin/dkms") != nullptr ||
+                              std::count(names.begin(), names.end(), "dkms") > 0;
+        tree = has_dkms ? with_dkms_held(std::move(tree), input, install) : install(tree);
+        steps.save(plans[index].key, tree);
     }
     return tree;
 }
