@@ -1,151 +1,129 @@
-// Real Debian, from the host's mirror. The disabled tests take minutes and many gigabytes;
-// docs/testing.md says how to run them.
+#include "debian_test.hpp"
 
-#include <fmt/core.h>
-#include <gmock/gmock.h>
-
-#include <algorithm>
-
-#include "catalog/keys.hpp"
-#include "fetch/host_apt.hpp"
-#include "lock/lock_file.hpp"
-#include "support/listing.hpp"
-#include "support/program.hpp"
+#include "support/repository.hpp"
+#include "support/server.hpp"
 
 namespace ingot::test {
 namespace {
 
-using testing::HasSubstr;
-using testing::IsEmpty;
-
-const Strings devel = {"build-essential", "python3", "python3-pip", "python3-venv", "git", "cmake"};
-
-/// The list in docs/images.md.
-const Strings documented_differences = {
-    "/dev/*",
-    "/etc/@(fstab|hostname|resolv.conf)",
-    "/etc/apt/sources.list?(.d/debian*.list)",
-    "/etc/shells",
-    "/usr/bin/@(gunzip|uncompress)",
-    "/usr/share/ingot?(/image.lock)",
-    "/var/@(cache/apt/archives|lib/apt/lists)/@(lock|partial)",
-    "/var/@(cache/debconf|lib/dpkg)/*-old",
-    "/var/lib/apt/extended_states",
-    "/var/lib/dpkg/@(arch|available)",
-};
-
-Listing without_documented(Listing listing) {
-    std::erase_if(listing, [](const auto& entry) {
-        return std::any_of(documented_differences.begin(), documented_differences.end(),
-                           [&](const std::string& glob) { return glob_match(glob, entry.first); });
-    });
-    return listing;
-}
-
-class Debian : public testing::Test {
-protected:
-    void write_manifest(const Strings& packages) const {
-        write_file(path("ingot.toml"),
-                   fmt::format("base = 'debian:12'\napt.packages = [{}]\n",
-                               packages.empty() ? "" : "'" + join(packages, "', '") + "'"));
-    }
-
-    [[nodiscard]] fs::path path(const std::string& name) const { return folder_.path() / name; }
-
-    /// `wrapper` is a command that runs the rest of its arguments.
-    std::string ingot(const Strings& arguments, Strings wrapper = {}) const {
-        wrapper.insert(wrapper.end(), {ingot_program(), "--store", store_});
-        wrapper.insert(wrapper.end(), arguments.begin(), arguments.end());
-        return output_of(wrapper, {.directory = folder_.path()});
-    }
-
-    void use_empty_store() { store_ = path("empty-store"); }
-
-    /// mmdebstrap's tree, from the lock's repositories and with its timestamp.
-    [[nodiscard]] Listing reference(const Strings& packages) const {
-        const LockedImage image = read_lock(path("ingot.lock")).value_or(Lock()).images.at(0);
-        write_file(path("debian.gpg"), distribution_keyring("debian"));
-        Strings command = {"mmdebstrap",
-                           "--quiet",
-                           "--variant=apt",
-                           "--keyring",
-                           path("debian.gpg"),
-                           "--aptopt=Acquire::Check-Valid-Until \"false\"",
-                           "--customize-hook=rm \"$1\"/etc/apt/apt.conf.d/99mmdebstrap"};
-        if (!packages.empty()) command.push_back("--include=" + join(packages, ","));
-        command.insert(command.end(), {image.codename, path("reference.tar")});
-        HostApt host;
-        for (const LockedRepo& repo : image.repos) {
-            for (const std::string& suite : repo.suites) {
-                command.push_back(fmt::format("deb {} {} {}",
-                                              host.mirror_of(repo.url).value_or(repo.url), suite,
-                                              join(repo.components, " ")));
-            }
-        }
-        // apt reads the keyring as its own user.
-        fs::permissions(folder_.path(), fs::perms::others_exec, fs::perm_options::add);
-        output_of(command, {.environment = {{"SOURCE_DATE_EPOCH", std::to_string(image.timestamp)},
-                                            {"PYTHONDONTWRITEBYTECODE", std::nullopt}}});
-        return list_tar(path("reference.tar"));
-    }
-
-    void expect_like_mmdebstrap(const Strings& packages) {
-        write_manifest(packages);
-        ingot({"build", "--format", "tar", "--output", "out"});
-        // dpkg's status file is compared too, and with it the packages and their versions.
-        EXPECT_THAT(differences(without_documented(list_tar(path("out/rootfs.tar"))),
-                                without_documented(reference(packages))),
-                    IsEmpty());
-        EXPECT_EQ(
-            ingot({"run", "--", "sh", "-ec", "dpkg --audit; dpkg --verify; apt-get -qq check"}),
-            "");
-    }
-
-    /// faketime moves the clock for ingot; scripts see the real one, which has moved on too.
-    void expect_same_bytes_again(const Strings& packages) {
-        write_manifest(packages);
-        ingot({"build", "--output", "first"});
-        use_empty_store();
-        ingot({"build", "--locked", "--jobs", "1", "--output", "second"},
-              {"env", "TZ=Asia/Tokyo", "LC_ALL=C", "faketime", "-f", "+1d"});
-        EXPECT_THAT(differences(list_oci(path("first/oci")), list_oci(path("second/oci"))),
-                    IsEmpty());
-        EXPECT_EQ(read_file(path("first/SHA256SUMS")), read_file(path("second/SHA256SUMS")));
-    }
-
-private:
-    TemporaryDirectory folder_;
-    const std::string kept_store_ = environment_variable("INGOT_TEST_STORE");
-    fs::path store_ = kept_store_.empty() ? path("store") : fs::path(kept_store_);
-};
-
-TEST_F(Debian, BaseEqualsMmdebstraps) {
-    expect_like_mmdebstrap({});
-}
-
-TEST_F(Debian, DevelEqualsMmdebstraps) {
-    expect_like_mmdebstrap(devel);
-}
+const std::string health_check = "dpkg --audit; dpkg --verify; apt-get -qq check";
 
 TEST_F(Debian, JavaAndManualsAreReproducible) {
-    expect_same_bytes_again({"default-jre-headless", "man-db", "openssh-server"});
-    EXPECT_THAT(ingot({"run", "--", "keytool", "-list", "-cacerts", "-storepass", "changeit"}),
-                HasSubstr("trustedCertEntry"));
+    write_manifest({"default-jre-headless", "man-db", "openssh-server"});
+    expect_reproducible();
+    EXPECT_THAT(shell("keytool -list -cacerts -storepass changeit"), HasSubstr("trustedCertEntry"));
 }
 
-TEST_F(Debian, DebconfAnswersReachTheirPackage) {
-    write_file(path("ingot.toml"), R"(
+TEST_F(Debian, AnswersAndEnvironmentReachThoseWhoReadThem) {
+    write_manifest({"tzdata", "openssh-server", "systemd"}, R"(
         base = "debian:12"
-        apt.packages = ["tzdata"]
-        apt.debconf = { "tzdata/Areas" = "Europe", "tzdata/Zones/Europe" = "Paris" })");
-    EXPECT_EQ(ingot({"run", "--", "readlink", "/etc/localtime"}),
-              "/usr/share/zoneinfo/Europe/Paris\n");
+        apt.debconf = { "tzdata/Areas" = "Europe", "tzdata/Zones/Europe" = "Paris" }
+        env.WORDS = "it's $5, 100%"
+        env.LD_LIBRARY_PATH.append = ["/opt/lib"]
+        users.ops.uid = 2000
+        [files."/etc/systemd/system-generators/show"]
+        mode = "0755"
+        text = "#!/bin/sh\nprintenv WORDS LD_LIBRARY_PATH >/dev/shm/seen\n")");
+    EXPECT_EQ(shell("readlink /etc/localtime"), "/usr/share/zoneinfo/Europe/Paris\n");
+    const std::string expected = "it's $5, 100%\n/opt/lib\n";
+    EXPECT_EQ(shell("env -i sh -lc 'printenv WORDS LD_LIBRARY_PATH'"), expected);
+    EXPECT_EQ(shell(R"(
+        mkdir /run/sshd /home/ops/.ssh
+        ssh-keygen -A >/dev/null
+        ssh-keygen -q -N '' -t ed25519 -f /tmp/key
+        cp /tmp/key.pub /home/ops/.ssh/authorized_keys
+        env -i /usr/sbin/sshd
+        ssh -q -i /tmp/key -o StrictHostKeyChecking=no -o ConnectionAttempts=10 ops@127.0.0.1 \
+            printenv WORDS LD_LIBRARY_PATH)"),
+              expected);
+    // systemd gives generators the environment that it gives services.
+    EXPECT_EQ(ingot({"run", "--user", "ops", "--", "sh", "-c",
+                     "env -i /lib/systemd/systemd --test --system >/dev/null; cat /dev/shm/seen"}),
+              expected);
 }
 
-TEST_F(Debian, DISABLED_CudaEqualsMmdebstraps) {
-    Strings packages = devel;
-    packages.emplace_back("nvidia-cuda-toolkit");
-    expect_like_mmdebstrap(packages);
+TEST_F(Debian, AptInstallsFromTheManifestsRepositories) {
+    const SigningKey key = SigningKey::generate();
+    fs::create_directory(path("served"));
+    const Server server(path("served"));
+    // This vendor's keyring package sets up its source again, with another path to the key.
+    const std::string own_source =
+        fmt::format("deb [signed-by=/usr/share/keyrings/v.gpg] {}/own/ /\n", server.url());
+    const Deb keyring{.name = "keyring",
+                      .files = {{.path = "/usr/share/keyrings/v.gpg", .text = key.binary},
+                                {.path = "/etc/apt/sources.list.d/v.list", .text = own_source}}};
+    publish(path("served/own"),
+            {.name = "./", .debs = {keyring, {.name = "one"}}, .signers = {key}});
+    publish(path("served/plain"),
+            {.debs = {{.name = "two"}, {.name = "pinned"}, {.name = "pinned", .version = "2"}},
+             .signers = {key}});
+    write_file(path("key.asc"), key.armoured);
+    write_manifest({"keyring", "pinned=1"}, fmt::format(R"(
+        base = "debian:12"
+        repos.debian.keep = false
+        repos.debian-security.keep = false
+        repos.own = {{ apt = "{0}/own", key = "key.asc" }}
+        repos.plain = {{ apt = "{0}/plain", suite = "bookworm", key = "key.asc" }})",
+                                                        server.url()));
+    const std::string script = R"(
+        (apt-get --error-on=any update && apt-get -y install one two && apt-get -y upgrade) >&2
+        dpkg-query --show one pinned two)";
+    EXPECT_EQ(ingot({"run", "--network", "--", "sh", "-ec", script}),
+              "one\t1\npinned\t1\ntwo\t1\n");
+}
+
+TEST_F(Debian, DISABLED_Debian11IsReproducible) {
+    write_manifest({"python3"}, "base = 'debian:11'");
+    expect_reproducible();
+    EXPECT_THAT(shell(health_check + "; cat /etc/debian_version"), testing::StartsWith("11."));
+}
+
+TEST_F(Debian, DISABLED_Debian13IsReproducible) {
+    write_manifest({"python3"}, "base = 'debian:13'");
+    expect_reproducible();
+    EXPECT_THAT(shell(health_check + "; cat /etc/debian_version"), testing::StartsWith("13."));
+}
+
+TEST_F(Debian, DISABLED_NvidiasModuleIsBuiltOnceForTheImagesKernel) {
+    const std::string manifest =
+        read_file(source_directory() / "manifests/debian-12-nvidia-driver.toml");
+    write_file(path("ingot.toml"), manifest);
+    expect_reproducible();
+    EXPECT_THAT(shell(R"sh(
+        kernel=$(ls /lib/modules)
+        modinfo -k "$kernel" -F vermagic nvidia-current | grep -qF "$kernel "
+        test -z "$(modinfo -k "$kernel" -F signer nvidia-current)$(find /var/lib/dkms -name 'mok.*')"
+        modinfo -k "$kernel" -F version nvidia-current)sh"),
+                testing::StartsWith("535."));
+
+    // A new user makes dpkg install all but the essential set again.
+    write_file(path("ingot.toml"), manifest + "[users.ops]\nuid = 2000\n");
+    const std::string phases = ingot({"build", "--timings"});
+    EXPECT_THAT(phases, HasSubstr("Installing wave 3"));
+    EXPECT_THAT(phases, testing::Not(HasSubstr("Compiling kernel modules")));
+}
+
+TEST_F(Debian, DISABLED_AProgramLinksAgainstNvidiasCudnnWheel) {
+    output_of(
+        {"pip", "download", "--no-deps", "--dest", path("wheel"), "nvidia-cudnn-cu13==9.14.0.64"});
+    const std::string wheel = list_directory(path("wheel")).at(0);
+    write_manifest({"gcc", "libc6-dev"}, fmt::format(R"(
+        base = "debian:12"
+        sources.cudnn.manual = "{}"
+        [files]
+        "/usr/local/include/".from = "source:cudnn/nvidia/cudnn/include/"
+        "/usr/local/lib/".from = "source:cudnn/nvidia/cudnn/lib/libcudnn*"
+        "/usr/local/lib/libcudnn.so".link = "libcudnn.so.9")",
+                                                     wheel));
+    ingot({"cache", "add", path("wheel") / wheel});
+    ingot({"build"});
+    EXPECT_EQ(shell(R"sh(
+        cd /tmp
+        echo 'size_t cudnnGetVersion(void);
+              int main(void) { printf("%zu %d", cudnnGetVersion(), CUDNN_VERSION); }' >v.c
+        gcc -include stdio.h -include cudnn_version.h -o v v.c -lcudnn
+        ./v)sh"),
+              "91400 91400");
 }
 
 TEST_F(Debian, DISABLED_NvccCompilesAndLinksAKernel) {
@@ -156,7 +134,7 @@ TEST_F(Debian, DISABLED_NvccCompilesAndLinksAKernel) {
         echo '__global__ void twice(int* x) { *x *= 2; } int main() { twice<<<1, 1>>>(0); }' >k.cu
         "$CUDA_HOME/bin/nvcc" -arch=sm_80 -o k k.cu
         cuobjdump --list-elf k)";
-    EXPECT_THAT(ingot({"run", "--", "sh", "-ec", script}), HasSubstr("sm_80"));
+    EXPECT_THAT(shell(script), HasSubstr("sm_80"));
 }
 
 }  // namespace
