@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -22,7 +23,7 @@
 
 #include "base/error.hpp"
 #include "base/process.hpp"
-#include "sandbox/kernel_mask.hpp"
+#include "sandbox/call_mask.hpp"
 #include "sandbox/mounts.hpp"
 
 namespace ingot {
@@ -56,6 +57,8 @@ void reset_process(const Job& job) {
     sigprocmask(SIG_SETMASK, &none, nullptr);
     if (!job.log.empty()) {
         dup2(File::open("/dev/null").descriptor(), STDIN_FILENO);
+        // Addresses decide the order of some hash tables, such as a Python set that holds None.
+        personality(ADDR_NO_RANDOMIZE);
         // Some programs close every possible descriptor, one by one.
         rlimit files{};
         getrlimit(RLIMIT_NOFILE, &files);
@@ -96,7 +99,7 @@ Outcome supervise(const Job& job) {
                      "timer");
     const itimerspec limit{.it_value = {.tv_sec = static_cast<time_t>(job.timeout_seconds)}};
     checked(timerfd_settime(timer.descriptor(), 0, &limit, nullptr), "set a timer");
-    KernelMask mask(job.kernel_release);
+    CallMask mask(job.kernel_release);
 
     const pid_t command = checked(fork(), "start a process");
     if (command == 0) execute(job);

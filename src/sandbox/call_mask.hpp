@@ -8,13 +8,15 @@
 
 namespace ingot {
 
-/// Hides the host's kernel version from the descendants of this process, by answering their
-/// uname(2) calls for the kernel. The process must not call uname itself afterwards.
-class KernelMask {
+/// Answers two system calls for the descendants of this process, whose results would make images
+/// differ: uname(2), and the getrandom(2) that seeds the hashes of Python's byte-compiler. Before
+/// Python 3.11 that seed orders the sets in a .pyc file, and Debian compiles with `python -E`,
+/// which ignores PYTHONHASHSEED. The process must make neither call itself afterwards.
+class CallMask {
 public:
     /// Masks nothing if `release` is empty, or if a container manager holds the one seccomp
     /// listener that Linux allows.
-    explicit KernelMask(const std::string& release);
+    explicit CallMask(const std::string& release);
 
     /// Readable when a call waits for `answer`; negative when nothing is masked.
     [[nodiscard]] int descriptor() const { return listener_.descriptor(); }

@@ -1,0 +1,99 @@
+#include "sandbox/call_mask.hpp"
+
+#include <fmt/core.h>
+#include <linux/audit.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace ingot {
+namespace {
+
+#if defined(__x86_64__)
+constexpr unsigned native_calls = AUDIT_ARCH_X86_64;
+#elif defined(__aarch64__)
+constexpr unsigned native_calls = AUDIT_ARCH_AARCH64;
+#else
+#error "ingot builds on amd64 and arm64 hosts"
+#endif
+
+/// Python's seed. With all of it zero, hashes are as under PYTHONHASHSEED=0.
+constexpr int hash_seed_size = 24;
+
+/// Every other program gets real random bytes.
+bool is_byte_compiler(unsigned process) {
+    try {
+        const Strings words = split(read_file(fmt::format("/proc/{}/cmdline", process)), '\0');
+        return glob_match("?(*/)python*", words.front()) &&
+               std::any_of(words.begin(), words.end(), [](const std::string& word) {
+                   return glob_match("?(*/)@(py_compile|compileall)?(.py)", word);
+               });
+    } catch (const WorkError&) {
+        return false;
+    }
+}
+
+void overwrite(std::span<char> field, std::string_view text) {
+    std::fill(field.begin(), field.end(), '\0');
+    text.copy(field.data(), field.size() - 1);
+}
+
+}  // namespace
+
+CallMask::CallMask(const std::string& release) {
+    if (release.empty()) return;
+    checked(uname(&shown_), "read the kernel's name");
+    overwrite(shown_.release, release);
+    overwrite(shown_.version, "#1 SMP");
+    overwrite(shown_.domainname, "(none)");
+
+    // Jumps count the instructions to skip when true and when false.
+    std::array<sock_filter, 11> code = {{
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, native_calls, 0, 8),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_uname, 5, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getrandom, 0, 5),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[1])),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, hash_seed_size, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[2])),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, GRND_NONBLOCK, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    }};
+    const sock_fprog program{code.size(), code.data()};
+    const long listener =
+        syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program);
+    if (listener < 0 && errno == EBUSY) return;
+    listener_ = {static_cast<int>(checked(listener, "install a seccomp filter")), "seccomp"};
+}
+
+void CallMask::answer() {
+    // Each request fails only if the caller was killed meanwhile.
+    seccomp_notif call{};
+    if (ioctl(descriptor(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return;
+    std::array<char, hash_seed_size> seed{};
+    const bool is_uname = call.data.nr == SYS_uname;
+    const iovec from = is_uname ? iovec{&shown_, sizeof shown_} : iovec{seed.data(), seed.size()};
+    const iovec to{std::bit_cast<void*>(call.data.args[0]), from.iov_len};
+    seccomp_notif_resp reply{.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+    if ((is_uname || is_byte_compiler(call.pid)) &&
+        process_vm_writev(static_cast<pid_t>(call.pid), &from, 1, &to, 1, 0) > 0) {
+        reply = {.id = call.id, .val = is_uname ? 0 : hash_seed_size};
+    }
+    ioctl(descriptor(), SECCOMP_IOCTL_NOTIF_SEND, &reply);
+}
+
+}  // namespace ingot
