@@ -15,7 +15,12 @@ void Builder::with_input(const Manifest& manifest,
                          const std::function<void(const BuildInput&)>& use) {
     const LockedImage& image = *lock_.find(manifest.variant, manifest.arch);
     Payloads payloads(manifest, image, tools_);
-    use({manifest, image, payloads, tools_});
+    try {
+        use({manifest, image, payloads, tools_});
+    } catch (const MissingError& missing) {
+        if (project().path == "ingot.toml") throw;
+        throw missing.for_manifest(project().path);
+    }
 }
 
 fs::path output_folder(const Project& project, const Manifest& image, const std::string& chosen,

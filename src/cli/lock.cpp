@@ -14,13 +14,34 @@ namespace {
 void require_locked(const Lock& lock, const std::string& name) {
     Strings names;
     for (const LockedImage& image : lock.images) {
-        if (!packages_named(image, name).empty()) return;
+        if (!packages_named(image, name).empty() || image.find_source(name) != nullptr) return;
+        for (const LockedSource& source : image.sources) names.push_back(source.name);
         for (const LockedPackage& package : image.packages) names.push_back(package.name);
     }
     const Strings near = nearest(name, names, 3);
-    throw InputError(fmt::format("the lock has no package `{}` to update", name),
+    throw InputError(fmt::format("the lock has no package or source `{}` to update", name),
                      near.empty() ? "To add a package, list it in `apt.packages`."
                                   : fmt::format("Did you mean {}?", join(near, " or ")));
+}
+
+/// A source's hash stands in for a version.
+std::vector<PackageChange> source_changes(const Lock& before, const Lock& after) {
+    std::map<std::pair<std::string, std::string>, PackageChange> sources;
+    for (const Lock* lock : {&before, &after}) {
+        for (const LockedImage& image : lock->images) {
+            for (const LockedSource& source : image.sources) {
+                PackageChange& change = sources[{image.label(), source.name}];
+                change.image = image.label();
+                change.name = source.name;
+                (lock == &before ? change.from : change.to) = source.sha256.hex();
+            }
+        }
+    }
+    std::vector<PackageChange> changes;
+    for (const auto& [key, change] : sources) {
+        if (change.from != change.to) changes.push_back(change);
+    }
+    return changes;
 }
 
 std::string describe(const PackageChange& change) {
@@ -48,7 +69,7 @@ class LockCommand : public Command {
 public:
     std::vector<Argument> arguments() override {
         return {{"MANIFEST", "The manifest (default: ingot.toml)", &manifest_},
-                {"--update", "Move these packages, or all, to their newest versions", &update_},
+                {"--update", "Move these packages and sources, or all, to their newest", &update_},
                 {"--check", "Write nothing, and exit 1 if the lock would change", &check_}};
     }
 
@@ -98,11 +119,20 @@ private:
                 bool changed) const {
         const std::string path = lock_path(opened.project.path).string();
         std::string text;
-        Value::Array changes;
-        for (const PackageChange& change : package_changes(opened.lock.value_or(Lock()), lock)) {
-            changes.push_back(to_value(change));
-            if (!opened.lock) continue;
+        const auto list = [&](const PackageChange& change) {
+            if (!opened.lock) return;
             text += (lock.images.size() > 1 ? change.image + ": " : "") + describe(change) + '\n';
+        };
+        const Lock before = opened.lock.value_or(Lock());
+        Value::Array packages, sources;
+        for (const PackageChange& change : package_changes(before, lock)) {
+            packages.push_back(to_value(change));
+            list(change);
+        }
+        for (const PackageChange& change : source_changes(before, lock)) {
+            sources.push_back(to_value(change));
+            list({change.image, "source:" + change.name, change.from.substr(0, 12),
+                  change.to.substr(0, 12)});
         }
         if (changed) {
             for (const LockedImage& image : lock.images) text += summary(image);
@@ -110,8 +140,10 @@ private:
         } else {
             text += path + " is up to date\n";
         }
-        invocation.print(Value::Table{{"lock", path}, {"changed", changed}, {"packages", changes}},
-                         text);
+        invocation.print(
+            Value::Table{
+                {"lock", path}, {"changed", changed}, {"packages", packages}, {"sources", sources}},
+            text);
     }
 
     std::string manifest_;

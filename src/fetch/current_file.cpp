@@ -38,32 +38,39 @@ void remember(Store& store, const std::string& entry, const Answer& answer) {
 
 }  // namespace
 
-std::optional<Fetched> fetch_current_file(const FetchContext& context, const Location& location) {
+Fetched fetch_current_file(const FetchContext& context, const Location& location) {
     const std::string canonical_url = join_url(location.url, location.path);
     const std::string entry = "current-" + Digest::of(canonical_url).hex();
     const std::optional<Answer> last = recall(context.store, entry);
     const std::string url = context.transport.url_of(location);
     if (!context.transport.can_reach(url)) {
-        if (last) return last->file;
+        const std::optional<Fetched> file = last ? last->file : std::nullopt;
+        if (file) return *file;
+        if (last)
+            throw NotFoundError(without_credentials(canonical_url) +
+                                " was absent when last online");
         throw WorkError(
             fmt::format("offline, and the store lacks {}", without_credentials(canonical_url)),
             "Run once without --offline, or name a local folder with --mirror ID=FOLDER.");
     }
 
-    Answer answer{.source = Digest::of(url).hex()};
+    Answer answer{.source = Digest::of(without_credentials(url)).hex()};
     const Answer previous = last && last->source == answer.source ? *last : Answer{};
     const Download download{.name =
                                 fs::path(location.path.empty() ? url : location.path).filename()};
     Retrieval retrieval(context, download, nullptr, {});
     try {
-        answer.file = retrieval.refresh(url, previous.validators);
-        if (!answer.file) return previous.file;
-        answer.validators = retrieval.version();
-    } catch (const NotFoundError& absence) {
-        context.reporter.detail(absence.what());
+        answer.file = retrieval.refresh(location, previous.validators);
+    } catch (const NotFoundError&) {
+        remember(context.store, entry, answer);
+        throw;
     }
+    // Only an answer with a file has validators, and so can be unchanged.
+    if (!answer.file) return previous.file.value_or(Fetched());
+    Fetched fetched = *answer.file;
+    answer.validators = retrieval.version();
     remember(context.store, entry, answer);
-    return answer.file;
+    return fetched;
 }
 
 }  // namespace ingot

@@ -4,8 +4,8 @@
 
 namespace ingot {
 
-/// As `Fetcher::fetch_current`. The store remembers the last answer for each canonical location,
+/// As `Fetcher::require_current`. The store remembers the last answer for each canonical location,
 /// "no such file" included.
-std::optional<Fetched> fetch_current_file(const FetchContext& context, const Location& location);
+Fetched fetch_current_file(const FetchContext& context, const Location& location);
 
 }  // namespace ingot

@@ -7,7 +7,9 @@
 #include <thread>
 
 #include "fetch/current_file.hpp"
+#include "fetch/losses.hpp"
 #include "fetch/retrieval.hpp"
+#include "store/supplied.hpp"
 
 namespace ingot {
 namespace {
@@ -22,7 +24,8 @@ void require_reachable(Transport& transport, const std::vector<const Download*>&
         const auto reachable = [&](const Location& location) {
             return transport.can_reach(transport.url_of(location));
         };
-        if (std::none_of(download->locations.begin(), download->locations.end(), reachable)) {
+        if (std::none_of(download->locations.begin(), download->locations.end(), reachable) &&
+            std::none_of(download->fallbacks.begin(), download->fallbacks.end(), reachable)) {
             names.push_back(download->name);
         }
     }
@@ -40,6 +43,26 @@ std::uint64_t total_size(const std::vector<const Download*>& wanted) {
         total += *size;
     }
     return total;
+}
+
+std::optional<Fetched> find_stored(Store& store, const Download& download) {
+    if (std::optional<Fetched> found = find_download(store, download)) return found;
+    const std::optional<Digest> sha256 = download.sha256;
+    return sha256 && offer_supplied(store, *sha256) ? find_download(store, download) : std::nullopt;
+}
+
+/// Nothing if it was stopped, or is among the `losses` now.
+std::optional<Fetched> retrieve(const FetchContext& context, const Download& download,
+                                std::size_t index, const Activity* progress,
+                                const std::stop_token& stop, Losses& losses) {
+    try {
+        return Retrieval(context, download, progress, stop).run();
+    } catch (const NotFoundError& error) {
+        losses.add(index, download, error);
+    } catch (const MismatchError& error) {
+        losses.add(index, download, error);
+    }
+    return std::nullopt;
 }
 
 /// Threads that stop together when one of them fails.
@@ -95,7 +118,7 @@ void Fetcher::fetch_all(const std::vector<Download>& downloads, const Arrival& a
     std::vector<std::pair<std::size_t, Fetched>> stored;
     std::vector<const Download*> wanted;
     for (std::size_t index = 0; index < downloads.size(); ++index) {
-        if (std::optional<Fetched> found = find_download(context.store, downloads[index])) {
+        if (std::optional<Fetched> found = find_stored(context.store, downloads[index])) {
             stored.emplace_back(index, std::move(*found));
         } else {
             wanted.push_back(&downloads[index]);
@@ -109,6 +132,7 @@ void Fetcher::fetch_all(const std::vector<Download>& downloads, const Arrival& a
                                    : &activity.emplace(context.reporter, "Downloading",
                                                        total_size(wanted), Activity::Unit::bytes);
     std::atomic<std::size_t> next = 0;
+    Losses losses;
     Crew crew;
     const std::stop_callback relay(stop, [&] { crew.stop.request_stop(); });
     for (std::size_t count = std::min(connections, wanted.size()); count > 0; --count) {
@@ -116,7 +140,7 @@ void Fetcher::fetch_all(const std::vector<Download>& downloads, const Arrival& a
             for (std::size_t i = next++; i < wanted.size() && !crew.stop.stop_requested();
                  i = next++) {
                 const std::optional<Fetched> fetched =
-                    Retrieval(context, *wanted[i], progress, crew.stop.get_token()).run();
+                    retrieve(context, *wanted[i], i, progress, crew.stop.get_token(), losses);
                 if (fetched) arrived(wanted[i] - downloads.data(), *fetched);
             }
         });
@@ -125,15 +149,34 @@ void Fetcher::fetch_all(const std::vector<Download>& downloads, const Arrival& a
         if (!crew.stop.stop_requested()) arrived(index, fetched);
     }
     crew.finish();
+    losses.throw_if_any();
 }
 
-Fetched Fetcher::fetch(const Download& download) {
-    Fetched result;
-    fetch_all({download}, [&](std::size_t /*index*/, const Fetched& fetched) { result = fetched; });
-    return result;
+Fetched Fetcher::fetch(const Download& download, const Activity* progress) {
+    const FetchContext& context = state_->context;
+    if (std::optional<Fetched> found = find_stored(context.store, download)) return *found;
+    if (context.settings.offline) require_reachable(context.transport, {&download});
+    std::optional<Activity> activity;
+    if (progress == nullptr) {
+        progress = &activity.emplace(context.reporter, "Downloading " + download.name,
+                                     download.size.value_or(0), Activity::Unit::bytes);
+    }
+    Losses losses;
+    const std::optional<Fetched> fetched = retrieve(context, download, 0, progress, {}, losses);
+    losses.throw_if_any();
+    return fetched.value_or(Fetched());
 }
 
 std::optional<Fetched> Fetcher::fetch_current(const Location& location) {
+    try {
+        return require_current(location);
+    } catch (const NotFoundError& absence) {
+        state_->context.reporter.detail(absence.what());
+        return std::nullopt;
+    }
+}
+
+Fetched Fetcher::require_current(const Location& location) {
     return fetch_current_file(state_->context, location);
 }
 

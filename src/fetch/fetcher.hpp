@@ -24,6 +24,8 @@ struct Location {
     std::string path;
     /// The name of the setting that holds its credentials; may be empty.
     std::string secret;
+    /// `url` is on the repository's server without being its URL, so its mirror doesn't apply.
+    bool beside_repo = false;
 };
 
 struct Download {
@@ -35,6 +37,10 @@ struct Download {
     /// In hexadecimal, where an index gives only this.
     std::string sha512;
     std::optional<std::uint64_t> size;
+    /// Searched in order if the locations answer, but not with this file. It needs a hash then.
+    std::vector<Location> fallbacks;
+    /// For a locked file, the name that `ingot lock --update` takes to replace it.
+    std::string update;
 };
 
 /// A file on the store's `downloads` shelf.
@@ -55,6 +61,25 @@ public:
     using WorkError::WorkError;
 };
 
+/// HTTP 403: the server lacks the file or wants other credentials. The remedy says which to set.
+class RefusedError : public NotFoundError {
+public:
+    using NotFoundError::NotFoundError;
+};
+
+/// Lists every file that could not be had intact. The remedy says how to repair the lock.
+class MissingError : public NotFoundError {
+public:
+    MissingError(const std::string& cause, std::string advice, Strings updates,
+                 const fs::path& manifest = {});
+    /// The same error, with a command that names the manifest.
+    [[nodiscard]] MissingError for_manifest(const fs::path& manifest) const;
+
+private:
+    std::string advice_;
+    Strings updates_;
+};
+
 /// Brings files into the store: in parallel, resumed, retried, and hashed as they arrive. No thread
 /// of its own outlives a call, and constructing one is free.
 class Fetcher {
@@ -66,14 +91,18 @@ public:
 
     /// Starts the downloads in the order given and calls `arrived`, from any thread, as each is
     /// verified. One with a SHA-256 that the store has is not fetched. Returns early when `stop`
-    /// is requested.
+    /// is requested. A file that is absent or wrong doesn't stop the others: a MissingError lists
+    /// them all at the end.
     void fetch_all(const std::vector<Download>& downloads, const Arrival& arrived,
                    const std::stop_token& stop = {});
-    Fetched fetch(const Download& download);
+    /// Counts the bytes towards `progress`, or else in an activity named after the download.
+    Fetched fetch(const Download& download, const Activity* progress = nullptr);
 
     /// Today's version of a file that changes, such as InRelease; nothing if the server has none.
     /// Offline, it is the version last fetched.
     std::optional<Fetched> fetch_current(const Location& location);
+    /// As `fetch_current`, but a NotFoundError says what the server answered.
+    Fetched require_current(const Location& location);
 
     /// Whether this machine accepts an expired Release file from a repository: `allow-stale` names
     /// it, or its mirror is the host's and the host's apt has that check off.

@@ -17,6 +17,7 @@ struct HostSource {
     std::string suite;
     /// From the Release file that apt last downloaded, in lower case; empty without one.
     std::string origin;
+    std::string arch;
 };
 
 /// A missing or misconfigured apt gives no lines: the canonical URLs still work.
@@ -37,9 +38,10 @@ bool is_one_of(const std::string& word, const Strings& words) {
     return std::find(words.begin(), words.end(), word) != words.end();
 }
 
-fs::path lists_folder() {
-    for (const std::string& line : ask({"apt-config", "shell", "x", "Dir::State::lists/d"})) {
-        return line.substr(3, line.size() - 4);  // x='FOLDER'
+/// `option` ends in /f for a file, or /d for a folder.
+fs::path configured_path(const std::string& option) {
+    for (const std::string& line : ask({"apt-config", "shell", "x", option})) {
+        return line.substr(3, line.size() - 4);  // x='PATH'
     }
     return {};
 }
@@ -66,19 +68,21 @@ std::string first_listed_mirror(const std::string& url) {
 }
 
 std::vector<HostSource> read_sources() {
-    const fs::path lists = lists_folder();
+    const fs::path lists = configured_path("Dir::State::lists/d");
     std::vector<HostSource> sources;
     // With no lists, status or cache, apt-get neither spends a second on them nor writes a file.
     for (const std::string& line :
          ask({"apt-get", "indextargets", "--no-release-info", "-oDir::State::lists=/nonexistent",
               "-oDir::State::status=/dev/null",
               "-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache=", "--format",
-              "$(REPO_URI)\t$(RELEASE)\t$(FILENAME)", "Identifier: Packages", "Component: main"})) {
+              "$(REPO_URI)\t$(RELEASE)\t$(FILENAME)\t$(ARCHITECTURE)", "Identifier: Packages",
+              "Component: main"})) {
         const Strings fields = split(line, '\t');
-        if (fields.size() != 3) continue;
+        if (fields.size() != 4) continue;
         const std::string url = first_listed_mirror(fields[0]);
         if (!is_one_of(parse_url(url).scheme, {"http", "https", "file"})) continue;
-        sources.push_back({url, fields[1], origin_of(lists / fs::path(fields[2]).filename())});
+        sources.push_back(
+            {url, fields[1], origin_of(lists / fs::path(fields[2]).filename()), fields[3]});
     }
     return sources;
 }
@@ -92,13 +96,17 @@ struct Archive {
 
 std::map<std::string, Archive> known_archives() {
     std::map<std::string, Archive> archives;
-    for (const DistributionRelease& release : known_releases()) {
+    std::vector<DistributionRelease> releases = known_releases();
+    for (DistributionRelease& port : known_releases("arm64")) releases.push_back(std::move(port));
+    for (const DistributionRelease& release : releases) {
         for (const ReleaseRepo& repo : release.repos) {
             Archive& archive = archives[repo.url];
             archive.distribution = release.distribution;
             for (const std::string& suite : repo.suites) {
-                for (const char* name : {release.codename.c_str(), "oldoldstable", "oldstable",
-                                         "stable", "testing", "unstable", "sid"}) {
+                archive.suites.push_back(suite);
+                if (release.distribution != "debian") continue;
+                for (const char* name :
+                     {"oldoldstable", "oldstable", "stable", "testing", "unstable", "sid"}) {
                     archive.suites.push_back(replace_all(suite, release.codename, name));
                 }
             }
@@ -107,10 +115,21 @@ std::map<std::string, Archive> known_archives() {
     return archives;
 }
 
+/// Ubuntu keeps x86 in one archive and the other architectures in "ports", under the same Origin.
+bool in_ubuntus_other_archive(const HostSource& source, const std::string& canonical_url) {
+    const std::string path = parse_url(source.url).path;
+    const bool x86 = is_one_of(source.arch, {"amd64", "i386"});
+    if (source.arch == "all") return true;
+    return canonical_url.ends_with("-ports") ? x86 || path.ends_with("/ubuntu")
+                                             : !x86 || path.ends_with("-ports");
+}
+
 /// How sure it is that a source mirrors an archive; 0 rules it out. Vendors use the same codenames
 /// and often a path that ends in /debian, but not the same Origin, nor pockets such as "-updates".
 int likeness(const HostSource& source, const std::string& canonical_url, const Archive& archive) {
     if (!is_one_of(source.suite, archive.suites)) return 0;
+    if (archive.distribution == "ubuntu" && in_ubuntus_other_archive(source, canonical_url))
+        return 0;
     if (source.origin == archive.distribution) return 3;
     if (!source.origin.empty()) return 0;
     const std::string path = parse_url(source.url).path;
@@ -138,6 +157,16 @@ bool is_off(const std::string& value) {
 }
 
 }  // namespace
+
+std::vector<fs::path> host_auth_files() {
+    std::vector<fs::path> files = {configured_path("Dir::Etc::netrc/f")};
+    const fs::path folder = configured_path("Dir::Etc::netrcparts/d");
+    if (access(folder.c_str(), R_OK | X_OK) != 0) return files;
+    for (const std::string& name : list_directory(folder)) {
+        if (name.ends_with(".conf")) files.push_back(folder / name);
+    }
+    return files;
+}
 
 std::optional<std::string> HostApt::mirror_of(const std::string& canonical_url) {
     const std::lock_guard lock(mirrors_mutex_);

@@ -4,8 +4,14 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "base/file.hpp"
 
 namespace ingot {
+
+/// The files in which the host's apt keeps logins, in the order that it reads them.
+std::vector<fs::path> host_auth_files();
 
 /// What the host's apt knows about reaching the network. apt's own programs are asked once, on
 /// first use; a host without them has no opinion. Any thread may call it.

@@ -15,7 +15,6 @@ namespace {
 
 using Outcome = TransferResult::Outcome;
 
-constexpr long most_redirects = 10;
 constexpr long buffer_size = 512L * 1024;
 
 std::string first_set(const Strings& variables) {
@@ -28,7 +27,8 @@ std::string first_set(const Strings& variables) {
 Outcome outcome_of_status(long status) {
     if (status == 304) return Outcome::unchanged;
     // Amazon S3 and its like answer 403 for a file that they don't have.
-    if (status == 403 || status == 404 || status == 410) return Outcome::missing;
+    if (status == 403) return Outcome::refused;
+    if (status == 404 || status == 410) return Outcome::missing;
     if (status == 416) return Outcome::bad_range;
     if (status == 408 || status == 429 || status >= 500) return Outcome::transient;
     return Outcome::failed;
@@ -50,16 +50,45 @@ Outcome outcome_of_code(CURLcode code) {
     }
 }
 
-std::string remedy_for(CURLcode code) {
-    if (code != CURLE_PEER_FAILED_VERIFICATION && code != CURLE_SSL_CACERT_BADFILE) return "";
-    return "If a private authority signed the server's certificate, set SSL_CERT_FILE to the "
-           "authority's PEM file.";
+std::string remedy_for(CURLcode code, const std::string& url, std::string_view problem) {
+    const std::string table = fmt::format("[tls.\"{}\"] in the settings", parse_url(url).host);
+    if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE) {
+        return fmt::format(
+            "If a private authority signed the server's certificate, name its PEM file as `ca` "
+            "under {}, or in SSL_CERT_FILE.",
+            table);
+    }
+    if (code == CURLE_SSL_CERTPROBLEM) {
+        return "Check `cert` and `key` in the settings: PEM files, with no passphrase.";
+    }
+    // A server turns a client away with a TLS alert, or by hanging up.
+    const bool turned_away = code == CURLE_SSL_CONNECT_ERROR || code == CURLE_RECV_ERROR ||
+                             code == CURLE_SEND_ERROR || code == CURLE_GOT_NOTHING ||
+                             problem.find("alert") != std::string_view::npos;
+    if (!turned_away || parse_url(url).scheme != "https") return "";
+    return fmt::format(
+        "Check the network and run again. If the server wants a client certificate, set `cert` "
+        "and `key` under {}.",
+        table);
+}
+
+/// The URL that a Location header means; empty if it means none.
+std::string resolve_url(const std::string& base, const std::string& location) {
+    const std::unique_ptr<CURLU, void (*)(CURLU*)> url(curl_url(), curl_url_cleanup);
+    const auto apply = [&](const std::string& text) {
+        return curl_url_set(url.get(), CURLUPART_URL, text.c_str(), 0) == CURLUE_OK;
+    };
+    char* text = nullptr;
+    if (location.empty() || !apply(base) || !apply(join_url(location, ""))) return "";
+    if (curl_url_get(url.get(), CURLUPART_URL, &text, 0) != CURLUE_OK) return "";
+    return std::unique_ptr<char, void (*)(void*)>(text, curl_free).get();
 }
 
 /// One request and its reply, on a borrowed handle.
 class Exchange {
 public:
-    Exchange(CURL* handle, const Transfer& transfer) : handle_(handle), transfer_(transfer) {
+    Exchange(CURL* handle, const Transfer& transfer, const Identity& identity)
+        : handle_(handle), transfer_(transfer) {
         set(CURLOPT_URL, transfer.url.c_str());
         set(CURLOPT_USERAGENT, "ingot");
         set(CURLOPT_NOSIGNAL, 1L);
@@ -70,8 +99,9 @@ public:
         set(CURLOPT_NOPROGRESS, 0L);
         set(CURLOPT_XFERINFOFUNCTION, on_tick);
         set(CURLOPT_XFERINFODATA, this);
-        limit_redirects();
+        set(CURLOPT_PROTOCOLS_STR, "http,https");
         trust_host_authorities();
+        present(identity);
         add_conditions();
     }
     Exchange(const Exchange&) = delete;
@@ -111,10 +141,15 @@ public:
             result.outcome = status == 206 ? Outcome::bad_range : outcome_of_status(status);
             result.problem = fmt::format("HTTP {}", status);
             result.retry_after = info<curl_off_t>(CURLINFO_RETRY_AFTER);
+            result.status = status;
+            if (status / 100 == 3 && status != 304) {
+                result.new_url = resolve_url(transfer_.url, header("Location"));
+                if (!result.new_url.empty()) result.outcome = Outcome::moved;
+            }
         } else {
             result.outcome = outcome_of_code(code);
             result.problem = message_[0] != '\0' ? message_.data() : curl_easy_strerror(code);
-            result.remedy = remedy_for(code);
+            result.remedy = remedy_for(code, transfer_.url, result.problem);
         }
         return result;
     }
@@ -142,13 +177,14 @@ private:
         return code == CURLHE_OK ? found->value : "";
     }
 
-    /// A server can't lead to a local file, nor from https to http.
-    void limit_redirects() {
-        const bool secure = parse_url(transfer_.url).scheme == "https";
-        set(CURLOPT_PROTOCOLS_STR, "http,https");
-        set(CURLOPT_REDIR_PROTOCOLS_STR, secure ? "https" : "http,https");
-        set(CURLOPT_FOLLOWLOCATION, 1L);
-        set(CURLOPT_MAXREDIRS, most_redirects);
+    void present(const Identity& identity) {
+        add_header("Authorization", identity.authorization);
+        const TlsSetting& tls = identity.tls;
+        if (!tls.authority.empty()) set(CURLOPT_CAINFO, tls.authority.c_str());
+        if (!tls.certificate.empty()) set(CURLOPT_SSLCERT, tls.certificate.c_str());
+        if (!tls.key.empty()) set(CURLOPT_SSLKEY, tls.key.c_str());
+        // Without this, OpenSSL would ask the terminal for an encrypted key's passphrase.
+        if (!tls.certificate.empty()) set(CURLOPT_KEYPASSWD, "");
     }
 
     void trust_host_authorities() {
@@ -227,11 +263,12 @@ private:
 
 }  // namespace
 
-TransferResult HttpClient::get(const Transfer& transfer, const std::string& usual_proxy) {
+TransferResult HttpClient::get(const Transfer& transfer, const Identity& identity,
+                               const std::string& usual_proxy) {
     Handle handle = take_handle();
     TransferResult result;
     {
-        Exchange exchange(handle.get(), transfer);
+        Exchange exchange(handle.get(), transfer, identity);
         exchange.limit_silence(timeout_);
         exchange.choose_proxy(usual_proxy);
         result = exchange.perform();

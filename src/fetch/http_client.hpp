@@ -16,8 +16,10 @@ public:
     /// `timeout` is how many seconds a server may stay silent.
     explicit HttpClient(unsigned timeout) : timeout_(timeout) {}
 
-    /// `usual_proxy` applies unless the environment names one; it may be empty.
-    TransferResult get(const Transfer& transfer, const std::string& usual_proxy);
+    /// Makes one request, and follows no redirect. `usual_proxy` applies unless the environment
+    /// names one; it may be empty.
+    TransferResult get(const Transfer& transfer, const Identity& identity,
+                       const std::string& usual_proxy);
 
 private:
     using Handle = std::unique_ptr<void, void (*)(void*)>;

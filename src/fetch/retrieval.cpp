@@ -28,37 +28,85 @@ void back_off(unsigned failures, std::int64_t asked_seconds, const std::stop_tok
 }  // namespace
 
 std::optional<Fetched> Retrieval::run() {
-    Strings urls;
-    for (const Location& location : download_.locations) {
-        std::string url = context_.transport.url_of(location);
-        if (context_.transport.can_reach(url)) urls.push_back(std::move(url));
-    }
-    if (urls.empty()) throw NotFoundError("there is nowhere to fetch " + download_.name + " from");
-
     Draft draft(context_.store, download_, stop_);
     if (std::optional<Fetched> fetched_meanwhile = find_download(context_.store, download_)) {
         report(download_.size.value_or(0));
         return fetched_meanwhile;
     }
-    // A fault at one location says more than the file's absence from another.
-    std::exception_ptr failure;
-    for (const std::string& url : urls) {
+    // A fault at one location says more than a wrong file at another, and that more than none.
+    std::exception_ptr fault, mismatch, absence;
+    for (const Location& location : download_.locations) {
+        if (!context_.transport.can_reach(context_.transport.url_of(location))) continue;
         try {
-            version_ = {};
-            return read_verified({.url = url}, draft);
+            return read_from(location, draft);
         } catch (const NotFoundError&) {
-            if (!failure) failure = std::current_exception();
+            if (!absence) absence = std::current_exception();
+        } catch (const MismatchError&) {
+            mismatch = std::current_exception();
         } catch (const WorkError&) {
-            failure = std::current_exception();
+            fault = std::current_exception();
         }
     }
-    std::rethrow_exception(failure);
+    if (fault) std::rethrow_exception(fault);
+    std::set<std::string> unsearched;
+    std::optional<Fetched> found = search_fallbacks(draft, unsearched);
+    if (found || stop_.stop_requested()) return found;
+    if (mismatch) std::rethrow_exception(mismatch);
+    if (!absence) throw NotFoundError("there is nowhere to fetch " + download_.name + " from");
+    try {
+        std::rethrow_exception(absence);
+    } catch (const RefusedError&) {
+        throw;
+    } catch (const NotFoundError& error) {
+        if (unsearched.empty()) throw;
+        throw NotFoundError(
+            fmt::format("{} ({} could not be searched)", error.what(),
+                        join(Strings(unsearched.begin(), unsearched.end()), " and ")),
+            error.remedy());
+    }
 }
 
-std::optional<Fetched> Retrieval::refresh(const std::string& url, const Validators& known) {
+std::optional<Fetched> Retrieval::read_from(const Location& location, Draft& draft) {
+    location_ = location;
+    version_ = {};
+    return read_verified({.url = context_.transport.url_of(location)}, draft);
+}
+
+std::optional<Fetched> Retrieval::search_fallbacks(Draft& draft,
+                                                   std::set<std::string>& unsearched) {
+    Transport& transport = context_.transport;
+    for (const Location& location : download_.fallbacks) {
+        const std::string url = transport.url_of(location);
+        if (!transport.can_reach(url) || transport.has_given_up_on(url)) {
+            unsearched.insert(parse_url(url).host);
+            continue;
+        }
+        try {
+            std::optional<Fetched> found = read_from(location, draft);
+            if (found) {
+                context_.reporter.note(
+                    fmt::format("Recovered {} from {}", download_.name, without_credentials(url)));
+            }
+            return found;
+        } catch (const NotFoundError& error) {
+            context_.reporter.detail(error.what());
+        } catch (const MismatchError& error) {
+            context_.reporter.detail(error.what());
+        } catch (const Error& error) {
+            context_.reporter.warn(error.what());
+            transport.give_up_on(url);
+            unsearched.insert(parse_url(url).host);
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Fetched> Retrieval::refresh(const Location& location, const Validators& known) {
+    location_ = location;
     size_limit_ = changing_size_limit;
     Draft draft(context_.store, download_, stop_);
-    return read_verified({.url = url, .known = known, .changes = true}, draft);
+    return read_verified(
+        {.url = context_.transport.url_of(location), .known = known, .changes = true}, draft);
 }
 
 std::optional<Fetched> Retrieval::read_verified(const Transfer& request, Draft& draft) {
@@ -122,7 +170,7 @@ TransferResult Retrieval::read_once(Transfer transfer, Draft& draft) {
         draft.append(bytes);
         report(draft.size());
     };
-    TransferResult result = context_.transport.read(transfer);
+    TransferResult result = context_.transport.read(location_, transfer);
     if (begun) version_ = result.validators;
     if (result.open_ended && draft.size() < download_.size.value_or(0)) {
         result.outcome = Outcome::transient;
@@ -136,6 +184,7 @@ TransferResult Retrieval::read_once(Transfer transfer, Draft& draft) {
 void Retrieval::throw_failure(const std::string& url, const TransferResult& result) const {
     const std::string cause = fmt::format("cannot fetch {} from {}: {}", download_.name,
                                           without_credentials(url), result.problem);
+    if (result.outcome == Outcome::refused) throw RefusedError(cause, result.remedy);
     if (result.outcome == Outcome::missing) {
         throw NotFoundError(cause,
                             "Use a mirror that has it (--mirror ID=URL). If a newer version has "

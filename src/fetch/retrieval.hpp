@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
 
@@ -25,15 +26,19 @@ public:
               std::stop_token stop)
         : context_(context), download_(download), progress_(progress), stop_(std::move(stop)) {}
 
-    /// Tries the download's locations in turn. Nothing if it was stopped.
+    /// Tries the download's locations in turn, then its fallbacks. Nothing if it was stopped.
     std::optional<Fetched> run();
 
     /// Reads a file that changes. Nothing if it is still the version `known`.
-    std::optional<Fetched> refresh(const std::string& url, const Validators& known);
+    std::optional<Fetched> refresh(const Location& location, const Validators& known);
     /// The version that last arrived.
     [[nodiscard]] const Validators& version() const { return version_; }
 
 private:
+    /// Nothing if it was stopped.
+    std::optional<Fetched> read_from(const Location& location, Draft& draft);
+    /// Nothing if no fallback has the file. `unsearched` then names the servers that failed.
+    std::optional<Fetched> search_fallbacks(Draft& draft, std::set<std::string>& unsearched);
     /// Nothing if it was stopped or the file is unchanged.
     std::optional<Fetched> read_verified(const Transfer& request, Draft& draft);
     /// Whether the whole file arrived.
@@ -47,6 +52,8 @@ private:
     const FetchContext& context_;
     const Download& download_;
     const Activity* progress_;
+    /// The one that is being read.
+    Location location_;
     std::stop_token stop_;
     /// The most that a file of unknown size may have.
     std::uint64_t size_limit_ = std::uint64_t{64} << 30U;

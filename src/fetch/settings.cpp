@@ -57,13 +57,62 @@ std::string place(const Value& value) {
     return text.starts_with("~/") ? (home() / text.substr(2)).native() : text;
 }
 
-[[noreturn]] void throw_unknown(const std::string& key, const Origin& origin) {
-    const Strings keys = {"allow-stale", "jobs",  "mirrors", "offline",
-                          "retries",     "store", "timeout"};
+Strings one_or_more(const Value& value) {
+    return value.is<std::string>() ? Strings{value.string()} : value.strings();
+}
+
+[[noreturn]] void throw_unknown(const std::string& key, const Origin& origin, const Strings& keys) {
     const Strings near = nearest(key, keys);
     throw InputError(origin, fmt::format("unknown setting `{}`", key),
                      near.empty() ? fmt::format("The settings are {}.", join(keys, ", "))
                                   : fmt::format("Did you mean `{}`?", near.front()));
+}
+
+SecretSetting read_secret_setting(const Value& table, const fs::path& folder) {
+    const char* remedy =
+        "Write `{ env = \"VARIABLE\" }` or `{ file = \"PATH\" }`; the value itself stays out of "
+        "the "
+        "settings.";
+    if (!table.is<Value::Table>()) throw InputError(table.origin, "expected a table", remedy);
+    SecretSetting secret{.origin = table.origin};
+    for (const auto& [key, value] : table.table()) {
+        if (key == "file") {
+            secret.file = folder / place(value);
+        } else if (key == "env") {
+            secret.variable = value.string();
+            if (!glob_match("[A-Za-z_]*([A-Za-z0-9_])", secret.variable)) {
+                throw InputError(value.origin, "expected the name of a variable", remedy);
+            }
+        } else if (key == "hosts") {
+            secret.hosts = one_or_more(value);
+        } else {
+            throw_unknown(key, value.origin, {"env", "file", "hosts"});
+        }
+    }
+    if (secret.file.empty() == secret.variable.empty()) {
+        throw InputError(table.origin, "a secret needs either `env` or `file`", remedy);
+    }
+    return secret;
+}
+
+TlsSetting read_tls_setting(const Value& table, const fs::path& folder) {
+    TlsSetting tls;
+    for (const auto& [key, value] : table.table()) {
+        if (key == "ca") {
+            tls.authority = folder / place(value);
+        } else if (key == "cert") {
+            tls.certificate = folder / place(value);
+        } else if (key == "key") {
+            tls.key = folder / place(value);
+        } else {
+            throw_unknown(key, value.origin, {"ca", "cert", "key"});
+        }
+    }
+    if (tls.certificate.empty() && !tls.key.empty()) {
+        throw InputError(table.origin, "there is a `key` but no `cert`",
+                         "Add the certificate that belongs to the key.");
+    }
+    return tls;
 }
 
 void apply_file(const fs::path& file, Settings& settings) {
@@ -81,14 +130,23 @@ void apply_file(const fs::path& file, Settings& settings) {
         } else if (key == "timeout") {
             settings.timeout = number(value, 1, 86400);
         } else if (key == "allow-stale") {
-            settings.allow_stale =
-                value.is<std::string>() ? Strings{value.string()} : value.strings();
+            settings.allow_stale = one_or_more(value);
+        } else if (key == "secrets") {
+            for (const auto& [name, secret] : value.table()) {
+                settings.secrets[name] = read_secret_setting(secret, folder);
+            }
+        } else if (key == "tls") {
+            for (const auto& [site, tls] : value.table()) {
+                settings.tls[site] = read_tls_setting(tls, folder);
+            }
         } else if (key == "mirrors") {
             for (const auto& [id, mirror] : value.table()) {
                 settings.mirrors[id] = url_or_folder(place(mirror), folder);
             }
         } else {
-            throw_unknown(key, value.origin);
+            throw_unknown(key, value.origin,
+                          {"allow-stale", "jobs", "mirrors", "offline", "retries", "secrets",
+                           "store", "timeout", "tls"});
         }
     }
 }
@@ -100,6 +158,9 @@ Settings load_settings() {
     const std::string named = environment_variable("INGOT_SETTINGS");
     const fs::path file = named.empty() ? xdg_folder("XDG_CONFIG_HOME", ".config") / "settings.toml"
                                         : fs::path(named);
+    const std::string netrc = environment_variable("NETRC");
+    settings.netrc = netrc.empty() ? home() / ".netrc" : fs::path(netrc);
+    settings.file = file;
     if (access(file.c_str(), F_OK) == 0) {
         apply_file(file, settings);
     } else if (!named.empty()) {

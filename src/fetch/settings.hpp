@@ -3,17 +3,34 @@
 #include <map>
 #include <string>
 
+#include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 
 namespace ingot {
+
+/// Where a secret's value is: in a file, or else in a variable.
+struct SecretSetting {
+    fs::path file;
+    std::string variable;
+    /// If there are any, it goes to these sites and to no other.
+    Strings hosts;
+    Origin origin;
+};
+
+/// PEM files. Each may be empty.
+struct TlsSetting {
+    fs::path authority;
+    fs::path certificate;
+    fs::path key;
+};
 
 /// Facts about this machine. None of them changes a lock or an image.
 struct Settings {
     fs::path store;
     unsigned jobs = 1;
     bool offline = false;
-    /// Repository id to the URL or folder that stands in for its canonical URL.
+    /// A repository's id, or the start of a URL, to the URL or folder that stands in for it.
     std::map<std::string, std::string> mirrors;
     /// Ids of repositories whose expired Release files are accepted.
     Strings allow_stale;
@@ -21,6 +38,12 @@ struct Settings {
     unsigned retries = 4;
     /// How many seconds a server may stay silent.
     unsigned timeout = 60;
+    std::map<std::string, SecretSetting> secrets;
+    /// By repository id or by site.
+    std::map<std::string, TlsSetting> tls;
+    /// The user's netrc file, and the settings file. Neither has to exist.
+    fs::path netrc;
+    fs::path file;
 };
 
 /// The defaults, changed by the settings file and then by the environment.

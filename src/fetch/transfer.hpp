@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/file.hpp"
+#include "fetch/settings.hpp"
 
 namespace ingot {
 
@@ -13,6 +14,15 @@ namespace ingot {
 struct Validators {
     std::string etag;
     std::string last_modified;
+};
+
+/// What one request shows to its server, and whom it trusts.
+struct Identity {
+    /// The header's value; may be empty. No message may hold it.
+    std::string authorization;
+    /// For messages, such as "the secret `corp`"; empty without an authorization.
+    std::string source;
+    TlsSetting tls;
 };
 
 /// One attempt to read a URL.
@@ -37,6 +47,8 @@ struct TransferResult {
         complete,
         unchanged,
         missing,    ///< Another location may have the file.
+        refused,    ///< As `missing`, or else the request lacks the right credentials.
+        moved,      ///< The server points to `new_url`.
         bad_range,  ///< Starting from the beginning may work.
         transient,  ///< Trying again may work.
         failed,
@@ -52,6 +64,9 @@ struct TransferResult {
     Validators validators;
     /// The server marked the end of the file only by hanging up, so it may have been cut short.
     bool open_ended = false;
+    std::string new_url;
+    /// The HTTP status of a reply that was not the file.
+    long status = 0;
 };
 
 }  // namespace ingot

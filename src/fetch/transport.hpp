@@ -1,32 +1,49 @@
 #pragma once
 
+#include <mutex>
+#include <optional>
+#include <set>
 #include <string>
 
+#include "fetch/credentials.hpp"
 #include "fetch/fetcher.hpp"
 #include "fetch/host_apt.hpp"
 #include "fetch/http_client.hpp"
 
 namespace ingot {
 
-/// How this machine reaches a location: mirrors, proxies, and the reader for each kind of URL. Any
-/// thread may call it.
+/// How this machine reaches a location: mirrors, proxies, credentials, and the reader for each kind
+/// of URL. Any thread may call it.
 class Transport {
 public:
-    explicit Transport(const Settings& settings) : settings_(settings), http_(settings.timeout) {}
+    explicit Transport(const Settings& settings)
+        : settings_(settings), credentials_(settings), http_(settings.timeout) {}
 
-    /// The escaped URL to read, on the repository's mirror if it has one.
+    /// The escaped URL to read, on a mirror if one applies.
     std::string url_of(const Location& location);
     /// False for a URL that needs the network when offline.
     [[nodiscard]] bool can_reach(const std::string& url) const;
-    TransferResult read(const Transfer& transfer);
+    /// Reads `transfer.url`, which is `url_of(location)`, through any redirects.
+    TransferResult read(const Location& location, const Transfer& transfer);
+
+    /// Remembers that a URL's server fails, so that a search need not wait for it at every file.
+    void give_up_on(const std::string& url);
+    bool has_given_up_on(const std::string& url);
 
     /// As `Fetcher::accepts_stale`.
     bool accepts_stale(const Location& repository);
 
 private:
+    /// The URL on a mirror that the settings name.
+    [[nodiscard]] std::optional<std::string> mirrored(const Location& location) const;
+    TransferResult read_http(const Location& location, Transfer transfer);
+
     const Settings& settings_;
     HostApt host_apt_;
+    Credentials credentials_;
     HttpClient http_;
+    std::mutex mutex_;
+    std::set<std::string> failed_servers_;
 };
 
 }  // namespace ingot

@@ -84,11 +84,32 @@ std::optional<fs::path> local_path(std::string_view url) {
 
 UrlParts parse_url(std::string_view url) {
     const Offsets at = offsets_in(url);
-    std::string_view host = url.substr(at.host, at.path - at.host);
-    if (!host.ends_with(']')) host = host.substr(0, host.rfind(':'));
+    const std::string_view server = url.substr(at.host, at.path - at.host);
+    const std::size_t colon = server.ends_with(']') ? server.npos : server.rfind(':');
     return {.scheme = at.credentials == 0 ? "" : to_lower(url.substr(0, url.find(':'))),
-            .host = std::string(host),
+            .host = std::string(server.substr(0, colon)),
+            .port = std::string(colon == server.npos ? "" : server.substr(colon + 1)),
             .path = std::string(without_final_slashes(url.substr(at.path)))};
+}
+
+std::string usual_port(std::string_view scheme) {
+    return scheme == "https" ? "443" : "80";
+}
+
+std::string server_of(std::string_view url) {
+    const UrlParts parts = parse_url(url);
+    return parts.scheme + "://" + to_lower(parts.host) + ':' +
+           (parts.port.empty() ? usual_port(parts.scheme) : parts.port);
+}
+
+bool same_server(std::string_view one, std::string_view other) {
+    return server_of(one) == server_of(other);
+}
+
+std::string credentials_in(std::string_view url) {
+    const Offsets at = offsets_in(url);
+    if (at.host == at.credentials) return "";
+    return unescape(url.substr(at.credentials, at.host - at.credentials - 1));
 }
 
 std::string without_credentials(std::string_view url) {

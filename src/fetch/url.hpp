@@ -23,11 +23,21 @@ struct UrlParts {
     std::string scheme;
     /// Without credentials or port.
     std::string host;
+    /// Empty if there is none.
+    std::string port;
     /// With no final slash.
     std::string path;
 };
 UrlParts parse_url(std::string_view url);
 
+/// "443" or "80".
+std::string usual_port(std::string_view scheme);
+/// The scheme, host and port, in one spelling.
+std::string server_of(std::string_view url);
+bool same_server(std::string_view one, std::string_view other);
+
+/// The "USER:PASSWORD" of a URL, unescaped; empty if it has none.
+std::string credentials_in(std::string_view url);
 /// The form of a URL that messages may show.
 std::string without_credentials(std::string_view url);
 

@@ -7,7 +7,8 @@
 #include <set>
 
 #include "base/archive_reader.hpp"
-#include "catalog/keys.hpp"
+#include "fetch/snapshots.hpp"
+#include "resolve/repo_keys.hpp"
 
 namespace ingot {
 namespace {
@@ -33,21 +34,6 @@ std::string entry_name(const ListedFile& file) {
     return "packages-" + (file.sha256.empty() ? file.sha512 : file.sha256);
 }
 
-void refuse_new_keys(const Repo& repo, const Keyring& keyring, const LockedRepo& previous) {
-    const Strings& trusted = previous.fingerprints;
-    const auto known = [&](const std::string& fingerprint) {
-        return std::count(trusted.begin(), trusted.end(), fingerprint) > 0;
-    };
-    const Strings& offered = keyring.fingerprints;
-    if (!repo.fingerprint.empty() || std::all_of(offered.begin(), offered.end(), known)) return;
-    throw WorkError(
-        fmt::format("the key of repository `{}` has changed: the lock has {}, but {} has {}",
-                    repo.id, join(trusted, ", "), repo.key, join(offered, ", ")),
-        fmt::format("If its owner confirms the new key, accept it with `fingerprint = \"{}\"` "
-                    "under [repos.{}].",
-                    *std::find_if_not(offered.begin(), offered.end(), known), repo.id));
-}
-
 }  // namespace
 
 Location IndexLoader::Suite::location(const std::string& file) const {
@@ -55,31 +41,43 @@ Location IndexLoader::Suite::location(const std::string& file) const {
     for (const std::string& part : split(flat() ? name : "dists/" + name, '/')) {
         if (!part.empty() && part != ".") path += part + '/';
     }
-    return {repo.id, repo.url, path + file};
+    if (snapshot_url.empty()) return {repo.id, repo.url, path + file, repo.secret};
+    return {.url = snapshot_url,
+            .path = path + file,
+            .secret = snapshot_secret(repo.url, snapshot_url, repo.secret)};
 }
 
 std::string IndexLoader::Suite::describe(const std::string& file) const {
     return fmt::format("{} of repository `{}`", location(file).path, repo.id);
 }
 
-Indexes IndexLoader::load(const Manifest& manifest, const LockedImage* previous) {
+Indexes IndexLoader::load(const Manifest& manifest, const LockedImage* previous,
+                          const std::vector<LockedSource>& sources) {
+    const Activity activity(reporter_, "Fetching indexes", 0, Activity::Unit::bytes);
+    progress_ = &activity;
+    RepoKeys keys(fetcher_, reporter_, manifest.base, sources);
     Indexes indexes;
     for (const Repo& repo : manifest.repos) {
-        const Keyring keyring = load_keyring(repo, manifest.base.distribution,
-                                             previous ? previous->find_repo(repo.id) : nullptr);
+        const Keyring keyring = keys.load(repo, previous ? previous->find_repo(repo.id) : nullptr);
         LockedRepo locked{.id = repo.id,
                           .url = repo.url,
                           .suites = repo.suites,
                           .components = repo.components,
                           .key_url = recorded_key_url(repo),
-                          .stated_fingerprint = repo.fingerprint};
+                          .stated_fingerprint = repo.fingerprint,
+                          .only = repo.only,
+                          .preferred = repo.preferred,
+                          .snapshot_url = repo.snapshot_url,
+                          .secret = repo.secret};
+        Suite suite = dated_suite(repo, keyring, manifest);
         std::set<std::string> signers;
         for (const std::string& name : repo.suites) {
-            const Verified suite = load_suite({repo, keyring, name}, manifest.arch, indexes.lists);
-            locked.releases.push_back({name, suite.sha256, suite.release.date});
-            signers.insert(suite.signers.begin(), suite.signers.end());
+            suite.name = name;
+            const Verified verified = load_suite(suite, manifest.arch, indexes.lists);
+            locked.releases.push_back({name, verified.sha256, verified.release.date});
+            signers.insert(verified.signers.begin(), verified.signers.end());
         }
-        if (repo.key.empty()) {
+        if (!has_own_key(repo)) {
             locked.fingerprints.assign(signers.begin(), signers.end());
         } else {
             locked.fingerprints = keyring.fingerprints;
@@ -90,25 +88,25 @@ Indexes IndexLoader::load(const Manifest& manifest, const LockedImage* previous)
     return indexes;
 }
 
-Keyring IndexLoader::load_keyring(const Repo& repo, const std::string& distribution,
-                                  const LockedRepo* previous) {
-    if (repo.key.empty()) return parse_keyring(distribution_keyring(distribution), repo);
-    const bool was_locked = previous != nullptr && !previous->key.empty();
-    Keyring keyring;
-    if (!key_is_url(repo)) {
-        keyring = read_key_file(repo);
-    } else if (const auto fetched = fetcher_.fetch_current({.url = repo.key})) {
-        keyring = parse_keyring(read_file(fetched->path), repo);
-    } else if (was_locked && previous->key_url == repo.key) {
-        reporter_.warn(fmt::format("{} is gone; using the key in the lock", repo.key));
-        keyring = parse_keyring(previous->key, repo);
-    } else {
-        throw WorkError(fmt::format("{}: the key of repository `{}` was not found at {}",
-                                    repo.origin.str(), repo.id, repo.key),
-                        "Correct `key`.");
+IndexLoader::Suite IndexLoader::dated_suite(const Repo& repo, const Keyring& keyring,
+                                            const Manifest& manifest) {
+    Suite suite{repo, keyring};
+    if (manifest.snapshot.empty() || (repo.snapshot_url.empty() && !repo.is_base)) return suite;
+    const std::int64_t time = snapshot_time(manifest.snapshot);
+    if (time > now_) {
+        throw InputError(fmt::format("`snapshot` is in the future: {}", format_time(time)),
+                         "Give a time that has passed, in UTC.");
     }
-    if (was_locked) refuse_new_keys(repo, keyring, *previous);
-    return keyring;
+    suite.as_of = time;
+    if (!repo.snapshot_url.empty()) {
+        suite.snapshot_url = snapshot_url_at(repo.snapshot_url, time);
+    } else {
+        reporter_.warn(
+            fmt::format("no snapshot service keeps {}, so repository `{}` is read as it "
+                        "stands today",
+                        repo.url, repo.id));
+    }
+    return suite;
 }
 
 IndexLoader::Verified IndexLoader::load_suite(const Suite& suite, const std::string& arch,
@@ -117,6 +115,7 @@ IndexLoader::Verified IndexLoader::load_suite(const Suite& suite, const std::str
                            .add("id", suite.repo.id)
                            .add("url", suite.repo.url)
                            .add("suite", suite.name)
+                           .add("time", std::to_string(suite.as_of.value_or(now_)))
                            .add("keys", suite.keyring.bytes)
                            .digest();
     for (int attempt = 1;; ++attempt) {
@@ -144,34 +143,45 @@ IndexLoader::Verified IndexLoader::load_suite(const Suite& suite, const std::str
     }
 }
 
+Fetched IndexLoader::fetch_plain_release(const Suite& suite) {
+    try {
+        return fetcher_.require_current(suite.location("Release"));
+    } catch (const NotFoundError& absence) {
+        const Location sought = suite.location("InRelease");
+        const bool refused = dynamic_cast<const RefusedError*>(&absence) != nullptr;
+        const std::string remedy = suite.snapshot_url.empty()
+                                       ? "Check its URL and suite."
+                                       : "The suite may be younger than `snapshot`.";
+        throw WorkError(fmt::format("repository `{}` has no {} or Release at {}\n  {}",
+                                    suite.repo.id, sought.path, sought.url, absence.what()),
+                        remedy + (refused ? '\n' + absence.remedy() : ""));
+    }
+}
+
 SignedText IndexLoader::fetch_signed_release(const Suite& suite) {
+    const Trust trust{suite.repo, suite.keyring, suite.as_of};
     if (const auto inline_signed = fetcher_.fetch_current(suite.location("InRelease"))) {
-        return verify_signature(inline_signed->path, std::nullopt, suite.keyring,
+        return verify_signature(inline_signed->path, std::nullopt, trust,
                                 suite.describe("InRelease"), store_);
     }
-    const auto plain = fetcher_.fetch_current(suite.location("Release"));
-    if (!plain) {
-        throw WorkError(fmt::format("repository `{}` has no {} or Release at {}", suite.repo.id,
-                                    suite.location("InRelease").path, suite.repo.url),
-                        "Check its URL and suite.");
-    }
+    const Fetched plain = fetch_plain_release(suite);
     const auto signature = fetcher_.fetch_current(suite.location("Release.gpg"));
     if (!signature) {
         throw WorkError(
             suite.describe("Release") + " is not signed: there is no InRelease or Release.gpg",
             "ingot uses signed repositories only. Sign it with `gpg --clearsign`.");
     }
-    return verify_signature(plain->path, signature->path, suite.keyring, suite.describe("Release"),
-                            store_);
+    return verify_signature(plain.path, signature->path, trust, suite.describe("Release"), store_);
 }
 
 IndexLoader::Verified IndexLoader::load_release(const Suite& suite) {
     const SignedText signed_text = fetch_signed_release(suite);
     const std::string subject = suite.describe("Release");
     const Release release = parse_release(signed_text.text, subject);
-    if (release.valid_until && *release.valid_until < now_) {
+    if (signed_text.weak) reporter_.warn(subject + " is signed with SHA-1 alone, which is weak");
+    if (release.valid_until && *release.valid_until < suite.as_of.value_or(now_)) {
         const std::string expired = subject + " expired on " + format_time(*release.valid_until);
-        if (!fetcher_.accepts_stale(suite.location(""))) {
+        if (!fetcher_.accepts_stale({.repo = suite.repo.id, .url = suite.location("").url})) {
             throw WorkError(expired,
                             fmt::format("Check this machine's clock, use a current mirror, "
                                         "or add \"{}\" to the setting `allow-stale`.",
@@ -222,8 +232,9 @@ std::string IndexLoader::load_index(const Suite& suite, const Release& release,
                 (file.sha256.empty() ? "SHA512/" + file.sha512 : "SHA256/" + file.sha256)));
         }
         wanted.locations.push_back(suite.location(name));
-        return fetcher_.fetch(wanted).path;
+        return fetcher_.fetch(wanted, progress_).path;
     };
+    std::exception_ptr refusal;
     for (const auto& [name, file] : forms) {
         try {
             const fs::path draft = store_.scratch();
@@ -236,8 +247,11 @@ std::string IndexLoader::load_index(const Suite& suite, const Release& release,
             return entry_name(file);
         } catch (const NotFoundError& error) {
             reporter_.detail(error.what());
+            if (dynamic_cast<const RefusedError*>(&error) != nullptr)
+                refusal = std::current_exception();
         }
     }
+    if (refusal) std::rethrow_exception(refusal);
     throw MismatchError(suite.describe(path) + " is listed, but the server has it in no form");
 }
 

@@ -33,14 +33,20 @@ public:
     IndexLoader(Fetcher& fetcher, Store& store, Reporter& reporter, std::int64_t now)
         : fetcher_(fetcher), store_(store), reporter_(reporter), now_(now) {}
 
-    /// `previous`, which may be null, has the keys that were trusted before.
-    Indexes load(const Manifest& manifest, const LockedImage* previous);
+    /// `previous`, which may be null, has the keys that were trusted before. A key may lie in one
+    /// of the `sources`.
+    Indexes load(const Manifest& manifest, const LockedImage* previous,
+                 const std::vector<LockedSource>& sources = {});
 
 private:
     struct Suite {
         const Repo& repo;
         const Keyring& keyring;
         std::string name;
+        /// The time as of which expiry is judged, if that is not now.
+        std::optional<std::int64_t> as_of;
+        /// Where a snapshot service has the repository as of then; empty to read the repository.
+        std::string snapshot_url;
 
         [[nodiscard]] bool flat() const { return name.ends_with('/'); }
         [[nodiscard]] Location location(const std::string& file) const;
@@ -52,10 +58,11 @@ private:
         Strings signers;
     };
 
-    Keyring load_keyring(const Repo& repo, const std::string& distribution,
-                         const LockedRepo* previous);
+    /// A suite of `repo` that has no name yet.
+    Suite dated_suite(const Repo& repo, const Keyring& keyring, const Manifest& manifest);
     Verified load_suite(const Suite& suite, const std::string& arch,
                         std::vector<PackageIndex>& lists);
+    Fetched fetch_plain_release(const Suite& suite);
     SignedText fetch_signed_release(const Suite& suite);
     Verified load_release(const Suite& suite);
     Strings index_paths(const Suite& suite, const Release& release, const std::string& arch);
@@ -66,6 +73,8 @@ private:
     Reporter& reporter_;
     std::int64_t now_;
     std::map<Digest, Verified> releases_;
+    /// Lasts while `load` runs.
+    const Activity* progress_ = nullptr;
 };
 
 }  // namespace ingot

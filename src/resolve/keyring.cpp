@@ -5,12 +5,15 @@
 #include <algorithm>
 
 #include "base/digest.hpp"
+#include "base/json.hpp"
+#include "base/toml.hpp"
 #include "lock/syntax.hpp"
+#include "resolve/key_files.hpp"
 
 namespace ingot {
 namespace {
 
-enum Tag { primary_key = 6, trust = 12, subkey = 14 };
+enum Tag { signature = 2, primary_key = 6, trust = 12, subkey = 14 };
 
 struct Packet {
     int tag = 0;
@@ -22,6 +25,7 @@ struct Packet {
 struct Key {
     std::string bytes;
     Strings fingerprints;
+    Strings revoked;
 };
 
 /// The packets of every armoured block; nothing when the text has none.
@@ -78,6 +82,13 @@ std::string fingerprint(std::string_view body) {
     return to_upper(to_hex(hasher.finish_bytes()));
 }
 
+/// Whether a packet revokes the key or subkey before it.
+bool is_revocation(const Packet& packet) {
+    if (packet.tag != signature || packet.body.size() < 3) return false;
+    const char type = packet.body[packet.body[0] == 3 ? 2 : 1];
+    return type == 0x20 || type == 0x28;
+}
+
 /// Empty unless all of `bytes` is public keys.
 std::vector<Key> split_keys(std::string_view bytes) {
     std::vector<Key> keys;
@@ -89,6 +100,7 @@ std::vector<Key> split_keys(std::string_view bytes) {
         if (packet->tag == primary_key || packet->tag == subkey) {
             keys.back().fingerprints.push_back(fingerprint(packet->body));
         }
+        if (is_revocation(*packet)) keys.back().revoked.push_back(keys.back().fingerprints.back());
         if (packet->tag != trust) keys.back().bytes += packet->whole;
     }
     return keys;
@@ -96,13 +108,26 @@ std::vector<Key> split_keys(std::string_view bytes) {
 
 }  // namespace
 
+std::string key_packets(std::string_view contents) {
+    if (!split_keys(contents).empty()) return std::string(contents);
+    std::string text(trim(contents));
+    if (text.starts_with('"')) {
+        try {
+            text = std::string(parse_json(text, "the key").string());
+        } catch (const InputError&) {
+            return "";
+        }
+    }
+    const std::string bytes = dearmour(text);
+    return split_keys(bytes).empty() ? "" : bytes;
+}
+
 Keyring parse_keyring(std::string_view contents, const Repo& repo) {
-    std::vector<Key> keys = split_keys(contents);
-    if (keys.empty()) keys = split_keys(dearmour(contents));
+    const std::vector<Key> keys = split_keys(key_packets(contents));
     if (keys.empty()) {
         throw InputError(repo.origin,
                          fmt::format("the key of repository `{}`, {}, is not an OpenPGP public key",
-                                     repo.id, repo.key),
+                                     repo.id, describe_key(repo)),
                          "Give what `gpg --export` writes, armoured or binary.");
     }
     Keyring keyring;
@@ -112,18 +137,39 @@ Keyring parse_keyring(std::string_view contents, const Repo& repo) {
             repo.fingerprint.empty() ||
             std::count(key.fingerprints.begin(), key.fingerprints.end(), repo.fingerprint) > 0;
         (wanted ? keyring.fingerprints : others).push_back(key.fingerprints.front());
-        if (wanted) keyring.bytes += key.bytes;
+        // A package often ships one key in two files.
+        if (wanted && keyring.bytes.find(key.bytes) == std::string::npos)
+            keyring.bytes += key.bytes;
+        keyring.revoked.insert(keyring.revoked.end(), key.revoked.begin(), key.revoked.end());
     }
     if (keyring.bytes.empty()) {
         throw WorkError(
             fmt::format("{}: the key of repository `{}` has fingerprint {}, not {}",
                         repo.origin.str(), repo.id, join(others, ", "), repo.fingerprint),
-            "Ask the repository's owner which is right before changing `fingerprint`.");
+            how_to_accept(repo, others.front()));
     }
     Strings& found = keyring.fingerprints;
     std::sort(found.begin(), found.end());
     found.erase(std::unique(found.begin(), found.end()), found.end());
     return keyring;
+}
+
+bool has_own_key(const Repo& repo) {
+    return !repo.key.empty() || repo.key_source.has_value();
+}
+
+std::string describe_key(const Repo& repo) {
+    if (!repo.key_source) return repo.key;
+    const Reference& reference = *repo.key_source;
+    return "source:" + reference.source + (reference.path.empty() ? "" : "/") +
+           reference.path.native();
+}
+
+std::string how_to_accept(const Repo& repo, const std::string& fingerprint) {
+    return fmt::format(
+        "If its owner confirms the new key, accept it with `fingerprint = \"{}\"` under "
+        "[repos.{}]. A preset goes in the same table, as `preset = \"NAME\"`.",
+        fingerprint, to_toml_key(repo.id));
 }
 
 bool key_is_url(const Repo& repo) {
@@ -141,7 +187,7 @@ Keyring read_key_file(const Repo& repo) {
             fmt::format("the key of repository `{}`, {}, is not a file", repo.id, repo.key),
             "A path is relative to the file that names it.");
     }
-    return parse_keyring(read_file(repo.key), repo);
+    return read_keys(repo.key, "", repo);
 }
 
 }  // namespace ingot

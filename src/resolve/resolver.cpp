@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "fetch/locked_downloads.hpp"
 #include "lock/lock_file.hpp"
 #include "resolve/child_process.hpp"
 #include "resolve/problem.hpp"
+#include "resolve/sources.hpp"
 #include "resolve/staleness.hpp"
 
 namespace ingot {
@@ -73,6 +75,59 @@ void warn_of_rollback(const LockedImage& image, const LockedImage& previous, Rep
     }
 }
 
+/// Whether `snapshot` decides what a repository offers.
+bool is_dated(const Manifest& manifest, const std::string& id) {
+    return std::any_of(manifest.repos.begin(), manifest.repos.end(), [&](const Repo& repo) {
+        return repo.id == id && (repo.is_base || !repo.snapshot_url.empty());
+    });
+}
+
+bool has_undated_package(const Manifest& manifest, const LockedImage& image) {
+    return std::any_of(image.packages.begin(), image.packages.end(),
+                       [&](const auto& package) { return !is_dated(manifest, package.repo); });
+}
+
+/// A loose deb's name stands for its source too.
+bool updates_source(const Update& update, const LockedImage* previous, const std::string& source) {
+    const auto names_it = [&](const std::string& name) {
+        const LockedPackage* deb = previous != nullptr ? previous->find_package(name) : nullptr;
+        return name == source || (deb != nullptr && deb->repo.empty() && deb->path == source);
+    };
+    return update.everything ||
+           std::any_of(update.packages.begin(), update.packages.end(), names_it);
+}
+
+bool source_moved(const std::string& name, const LockedImage& image, const LockedImage& previous) {
+    const LockedSource* now = image.find_source(name);
+    const LockedSource* old = previous.find_source(name);
+    return now == nullptr || old == nullptr || now->sha256 != old->sha256;
+}
+
+bool has_new_key_source(const Manifest& manifest, const LockedImage& image,
+                        const LockedImage& previous) {
+    return std::any_of(manifest.repos.begin(), manifest.repos.end(), [&](const Repo& repo) {
+        return repo.key_source && source_moved(repo.key_source->source, image, previous);
+    });
+}
+
+/// Those that `update` names, loose debs whose file is another, and all that a new `snapshot`
+/// dates.
+std::set<std::string> packages_to_move(const Manifest& manifest, const LockedImage& image,
+                                       const LockedImage& previous, const Update& update) {
+    std::set<std::string> names;
+    for (const std::string& name : update.packages) {
+        for (std::string& binary : packages_named(previous, name)) names.insert(std::move(binary));
+    }
+    const bool redated = previous.snapshot != manifest.snapshot;
+    for (const LockedPackage& package : previous.packages) {
+        if (package.repo.empty() ? source_moved(package.path, image, previous)
+                                 : redated && is_dated(manifest, package.repo)) {
+            names.insert(package.name);
+        }
+    }
+    return names;
+}
+
 void solve_in_child(const Problem& problem, Store& store, LockedImage& image) {
     const fs::path scratch = store.scratch();
     const std::string text = run_in_child([&] {
@@ -100,28 +155,37 @@ Strings packages_named(const LockedImage& image, const std::string& name) {
 LockedImage Resolver::resolve(const Manifest& manifest, const LockedImage* previous,
                               const Update& update) {
     LockedImage image = unresolved_image(manifest);
+    const auto refresh = [&](const std::string& source) {
+        return updates_source(update, previous, source);
+    };
+    image.sources = lock_sources(manifest, previous, refresh, fetcher_, store_, reporter_);
+
     const bool same_base = previous != nullptr && previous->distribution == image.distribution &&
                            previous->codename == image.codename;
-    const bool afresh = !same_base || update.everything;
+    const bool redated = same_base && previous->snapshot != manifest.snapshot;
+    const bool afresh =
+        !same_base || update.everything || (redated && !has_undated_package(manifest, *previous));
     Indexes indexes;
     Problem problem{.manifest = manifest, .indexes = indexes};
     if (!afresh) {
-        for (const std::string& name : update.packages) {
-            for (std::string& binary : packages_named(*previous, name)) {
-                problem.updated.insert(std::move(binary));
-            }
+        problem.updated = packages_to_move(manifest, image, *previous, update);
+        LockedImage kept = *previous;
+        kept.sources = image.sources;
+        if (problem.updated.empty() && !has_new_key_source(manifest, image, *previous) &&
+            lock_differences(manifest, kept).empty()) {
+            return kept;
         }
-        if (problem.updated.empty() && lock_differences(manifest, *previous).empty())
-            return *previous;
     }
 
-    indexes = loader_.load(manifest, same_base ? previous : nullptr);
+    indexes = loader_.load(manifest, same_base ? previous : nullptr, image.sources);
     image.repos = indexes.repos;
     image.timestamp = newest_release_date(image);
-    if (same_base) warn_of_rollback(image, *previous, reporter_);
+    if (same_base && !redated) warn_of_rollback(image, *previous, reporter_);
     if (!afresh) {
         problem.previous = previous;
         problem.intact_repos = intact_repos(image, *previous);
+        std::erase_if(problem.intact_repos,
+                      [&](const std::string& id) { return redated && is_dated(manifest, id); });
         image.image_format = previous->image_format;
         image.merged_usr = previous->merged_usr;
     }
@@ -130,7 +194,7 @@ LockedImage Resolver::resolve(const Manifest& manifest, const LockedImage* previ
         solve_in_child(problem, store_, image);
     }
     hash_pending_packages(image);
-    if (same_base) {
+    if (same_base && !redated) {
         keep_old_evidence(image, *previous);
         if (!afresh || image.packages == previous->packages) image.timestamp = previous->timestamp;
     }
@@ -144,11 +208,11 @@ void Resolver::hash_pending_packages(LockedImage& image) {
         const auto sha512 = package.fields.extract(pending_sha512_field);
         if (sha512.empty()) continue;
         pending.push_back(&package);
-        downloads.push_back(
-            {.name = package.name + " " + package.version,
-             .locations = {{package.repo, image.find_repo(package.repo)->url, package.path}},
-             .sha512 = sha512.mapped(),
-             .size = package.size});
+        Download download = package_download(image, package);
+        download.sha256.reset();
+        download.sha512 = sha512.mapped();
+        download.update.clear();
+        downloads.push_back(std::move(download));
     }
     if (downloads.empty()) return;
     fetcher_.fetch_all(downloads, [&](std::size_t index, const Fetched& fetched) {

@@ -9,7 +9,8 @@ namespace ingot {
 /// Which locked versions may move.
 struct Update {
     bool everything = false;
-    /// Binary or source packages; each stands for all binaries of its source.
+    /// Entries of `[sources]`, and binary or source packages. A package stands for all binaries of
+    /// its source.
     Strings packages;
 };
 
