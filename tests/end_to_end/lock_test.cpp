@@ -172,6 +172,133 @@ TEST_F(Locking, StopsAtAChangedKeyUntilItIsAccepted) {
                 AllOf(HasSubstr(next.fingerprint), Not(HasSubstr(bench.key().fingerprint))));
 }
 
+TEST_F(Locking, NamesBothKeysWhenOnlyTheSignerHasChanged) {
+    serve();
+    lock();
+    const SigningKey next = SigningKey::generate("Next");
+    serve({.signers = {next}});
+    EXPECT_THAT(lock({"--update"}, 3), AllOf(HasSubstr(bench.key().fingerprint),
+                                             HasSubstr("`fingerprint = \"" + next.fingerprint +
+                                                       "\"` under [repos.vendor]")));
+}
+
+TEST_F(Locking, StopsAtAPresetsRotatedKey) {
+    serve({.name = "./"});
+    write_file(folder() / "3bf863cc.pub", bench.key().armoured);
+    const Strings mirror = {"--mirror", "cuda=" + bench.server().url() + "/vendor"};
+    const std::string start =
+        "base = 'debian:12'\napt.packages = ['app']\n[repos]\ndebian = false\n"
+        "debian-security = false\n[repos.cuda]\npreset = 'nvidia-cuda'\n";
+    const std::string accept = "fingerprint = \"" + bench.key().fingerprint + '"';
+    write_file(bench.path("ingot.toml"), start);
+    EXPECT_THAT(lock(mirror, 3),
+                AllOf(HasSubstr("EB693B3035CD5710E231E123A4B469963BF863CC"), HasSubstr(accept)));
+    write_file(bench.path("ingot.toml"), start + accept);
+    lock(mirror);
+}
+
+TEST_F(Locking, TakesARenewedKeyAndItsSubkey) {
+    const SigningKey first = SigningKey::generate("Vendor", "60y");
+    serve({.signers = {first}});
+    write_file(folder() / "key", first.armoured);
+    manifest("apt.packages = ['app']",
+             "suite = 'bookworm'\nkey = '" + bench.server().url() + "/vendor/key'");
+    lock();
+    const std::string before = text();
+    const SigningKey renewed = first.renewed("70y").with_signing_subkey();
+    serve({.signers = {renewed}});
+    EXPECT_THAT(lock({"--update"}, 3), HasSubstr("not the repository's"));
+    write_file(folder() / "key", renewed.armoured);
+    lock({"--update"});
+    EXPECT_THAT(text(), AllOf(testing::Ne(before), HasSubstr(first.fingerprint)));
+}
+
+TEST_F(Locking, ReadsAKeyInEveryForm) {
+    serve();
+    const SigningKey& key = bench.key();
+    const SigningKey removed = SigningKey::generate("Removed");
+    const Deb keyring{.name = "keyring",
+                      .files = {{"/usr/share/keyrings/v.gpg", key.binary},
+                                {"/usr/share/keyrings/v-removed-keys.gpg", removed.binary},
+                                {"/var/repo/Release.gpg", sign_detached("text", {key})},
+                                {"/var/repo/v.pub", key.armoured}},
+                      .data_compression = Compression::xz};
+    write_file(folder() / "k.deb", keyring.bytes());
+    write_file(bench.path("k.deb"), keyring.bytes());
+    write_file(folder() / "k.json", to_json(key.armoured));
+    write_file(folder() / "k.tgz",
+               compress(tar_bytes({{"./top/KEY", key.armoured}, {"./top/b.asc", removed.armoured}}),
+                        Compression::gz));
+    const std::string url = bench.server().url() + "/vendor/";
+    const auto use = [&](const std::string& source, const std::string& place) {
+        fs::remove(bench.path("ingot.lock"));
+        manifest("apt.packages = ['app']\nsources.k.url = '" + url + source + "'",
+                 "suite = 'bookworm'\nkey = '" + place + "'");
+    };
+    for (const auto& [source, place] :
+         std::vector<std::pair<std::string, std::string>>{{"k.deb", "k.deb"},
+                                                          {"k.deb", url + "k.deb"},
+                                                          {"k.deb", url + "k.json"},
+                                                          {"k.deb", "source:k"},
+                                                          {"k.json", "source:k"},
+                                                          {"k.deb", "source:k/var/repo/*.pub"},
+                                                          {"k.tgz", "source:k/top/KEY"}}) {
+        use(source, place);
+        lock();
+        lock({"--check"});
+        EXPECT_THAT(text(), AllOf(HasSubstr(key.fingerprint), Not(HasSubstr(removed.fingerprint))))
+            << place;
+    }
+    write_file(folder() / "k.tgz", tar_bytes({{"top/KEY", removed.binary}}));
+    EXPECT_THAT(lock({"--update", "k"}, 3),
+                AllOf(HasSubstr(key.fingerprint), HasSubstr(removed.fingerprint)));
+    use("k.tgz", "source:k/absent");
+    EXPECT_THAT(lock({}, 2), HasSubstr("source:k/absent, holds no OpenPGP public key"));
+}
+
+TEST_F(Locking, TakesSha1OnlyFromTheYearsWhenItWasUsual) {
+    const SigningKey old = SigningKey::generate_old();
+    write_file(bench.path("vendor.asc"), old.armoured);
+    serve();
+    const fs::path suite = folder() / "dists/bookworm";
+    const auto sign = [&](const char* hash, const char* day) {
+        write_file(suite / "InRelease",
+                   sign_inline_with(read_file(suite / "Release"), old, hash, day));
+    };
+    sign("MD5", "20140102");
+    EXPECT_THAT(refusal(), HasSubstr("can be forged"));
+    sign("SHA1", "20200101");
+    EXPECT_THAT(refusal(), HasSubstr("can be forged"));
+    sign("SHA1", "20191231");
+    EXPECT_THAT(lock(), HasSubstr("signed with SHA-1 alone"));
+    sign("SHA256", "20240101");
+    EXPECT_THAT(lock({"--update"}), Not(HasSubstr("SHA-1")));
+}
+
+TEST_F(Locking, MovesASourceOnlyOnUpdateAndWithoutTheIndexes) {
+    serve();
+    lock();
+    const auto short_hash = [](const char* bytes) { return Digest::of(bytes).hex().substr(0, 12); };
+    write_file(folder() / "data", "one");
+    manifest("apt.packages = ['app']\nsources.data.url = 'https://vendor.test/files/data'");
+    write_file(bench.root() / "settings.toml",
+               "mirrors.'https://vendor.test/files/' = '" + bench.server().url() + "/vendor'");
+    bench.server().forget_requests();
+    EXPECT_THAT(lock(), HasSubstr("+ source:data " + short_hash("one")));
+    write_file(folder() / "data", "two");
+    EXPECT_THAT(lock(), HasSubstr("up to date"));
+    EXPECT_THAT(lock({"--update", "data"}),
+                HasSubstr("~ source:data " + short_hash("one") + " -> " + short_hash("two")));
+    EXPECT_EQ(bench.server().count(), 2);
+}
+
+TEST_F(Locking, ReportsAllIndexesAsOneActivity) {
+    serve({.debs = {{.name = "app"}, {.name = "tool", .component = "more"}}});
+    manifest("apt.packages = ['app']",
+             "suite = 'bookworm'\ncomponents = ['main', 'more']\nkey = 'vendor.asc'");
+    EXPECT_EQ(bench.ingot({"lock"}).errors, "Fetching indexes\nResolving amd64\n");
+}
+
 TEST_F(Locking, MovesVersionsOnlyOnUpdate) {
     const auto release = [&](const std::string& version, const std::string& date) {
         const std::map<std::string, std::string> source = {{"Source", "suite"}};

@@ -54,6 +54,14 @@ TEST_F(Fetching, PathsAreLiteral) {
     EXPECT_EQ(server.requests().at(0).target, "/pool/a_1%253a1.0%2bcu~rc%20%c5%91%3f%23.deb");
 }
 
+TEST_F(Fetching, ARedirectMayBeRelativeAndUnescaped) {
+    Download download = offer("new/a b", "deb");
+    download.locations[0].path = "old/a";
+    next({{.status = 301, .headers = {{"Location", "../new/a b?sig=x%2Fy"}}}});
+    EXPECT_EQ(fetch(download), "deb");
+    EXPECT_EQ(server.requests().at(1).target, "/new/a%20b?sig=x%2Fy");
+}
+
 TEST_F(Fetching, ResumesWhenEveryConnectionIsCut) {
     const std::string bytes = noise(1024 * kibibyte);
     always({.cut_after = 64 * kibibyte});
@@ -183,6 +191,43 @@ TEST_F(Fetching, LocationsAreTriedInOrder) {
     EXPECT_EQ(fetch(download), "right");
     EXPECT_THAT(failure<NotFoundError>({.name = "x", .locations = {download.locations[1]}}),
                 HasSubstr("/absent"));
+}
+
+TEST_F(Fetching, AllThatIsLostIsListedAndTheRestArrives) {
+    std::vector<Download> downloads;
+    for (char name = 'a'; name < 'u'; ++name) {
+        downloads.push_back(offer({name}, {name}));
+        downloads.back().update = name < 'k' ? "early" : "late";
+        if (name != 'c') fs::remove(served / std::string{name});
+    }
+    write_file(served / "d", "?");
+    const std::string message =
+        error_of<MissingError>([&] { fetcher().fetch_all(downloads, [](auto, const auto&) {}); });
+    EXPECT_THAT(message, AllOf(HasSubstr("19 files"), HasSubstr("cannot fetch a from"),
+                               HasSubstr("/d is corrupt"), HasSubstr("cannot fetch t from"),
+                               HasSubstr("  ingot lock --update early late\n")));
+    EXPECT_THAT(shelf(Shelf::downloads), ElementsAre(Digest::of("c").hex()));
+}
+
+TEST_F(Fetching, FallbacksAreForLostFilesAndAFailingOneIsAskedOnce) {
+    settings.retries = 0;
+    Server failing(served);
+    failing.intercept([](const Request&) { return Fault{.status = 503}; });
+    const auto moved = [&](const std::string& name) {
+        Download download = offer("old/" + name, name);
+        download.fallbacks = {{.url = failing.url(), .path = name}, download.locations[0]};
+        download.locations[0].path = name;
+        return download;
+    };
+    next({{.status = 500}});
+    EXPECT_THAT(failure(moved("a")), HasSubstr("HTTP 500"));
+    Fetcher one_run = fetcher();
+    for (const char* name : {"a", "b"}) EXPECT_EQ(read_file(one_run.fetch(moved(name)).path), name);
+    EXPECT_EQ(failing.count(), 1);
+
+    const Download replaced = moved("c");
+    write_file(served / "old/c", "?");
+    EXPECT_THAT(failure<NotFoundError>(replaced), HasSubstr("127.0.0.1 could not be searched"));
 }
 
 TEST_F(Fetching, OfflineNamesAllThatIsMissingAndStillReadsFolders) {

@@ -76,6 +76,40 @@ TEST_F(Host, MirrorsApplyByArchiveAndSettingsComeFirst) {
     EXPECT_EQ(url_for(debian), "http://set.test/d/x");
 }
 
+TEST_F(Host, ItsUbuntuSourceMirrorsOnlyTheArchiveOfItsArchitecture) {
+    const std::string archive = "http://archive.ubuntu.com/ubuntu";
+    const std::string ports = "http://ports.ubuntu.com/ubuntu-ports";
+    const std::string retired = "http://old-releases.ubuntu.com/ubuntu";
+    apt_file("sources.list",
+             "deb [arch=amd64] https://ppa.test/team/ppa/ubuntu jammy main\n"
+             "deb [arch=amd64] https://v.test/ubuntu jammy main\n"
+             "deb [arch=amd64] http://m.test/ubuntu jammy-updates main\n"
+             "deb [arch=amd64] http://s.test/ubuntu jammy-security main");
+    EXPECT_EQ(url_for(archive), "http://m.test/ubuntu/x");
+    EXPECT_EQ(url_for("http://security.ubuntu.com/ubuntu"), "http://s.test/ubuntu/x");
+    for (const std::string& other : {ports, retired, std::string(debian)}) {
+        EXPECT_EQ(url_for(other), other + "/x");
+    }
+    apt_file("sources.list", "deb [arch=arm64] http://m.test/cache noble main");
+    apt_file("lists/m.test_cache_dists_noble_InRelease", "Origin: Ubuntu");
+    EXPECT_EQ(url_for(ports), "http://m.test/cache/x");
+    EXPECT_EQ(url_for(archive), archive + "/x");
+}
+
+TEST_F(Host, TheLongestPrefixMirrorsAUrlUnlessTheRepositoryHasAMirror) {
+    settings.mirrors = {{"https://v.test/", "http://m.test/all"}, {"https://v.test/a", "/srv/a/"}};
+    for (const auto& [url, expected] :
+         std::map<std::string, std::string>{{"https://v.test", "http://m.test/all/x"},
+                                            {"https://v.test/ab", "http://m.test/all/ab/x"},
+                                            {"https://v.test/a/b", "file:///srv/a/b/x"},
+                                            {"https://v.test.example", "https://v.test.example/x"},
+                                            {"http://v.test/a", "http://v.test/a/x"}}) {
+        EXPECT_EQ(url_for(url), expected);
+    }
+    settings.mirrors["debian"] = "http://set.test";
+    EXPECT_EQ(url_for("https://v.test/a"), "http://set.test/x");
+}
+
 TEST_F(Host, StaleReleasesNeedTheSettingOrTheHostsOwnMirrorAndChoice) {
     const auto stale = [&](const std::string& id, const std::string& url) {
         return fetcher().accepts_stale({.repo = id, .url = url});
@@ -140,6 +174,9 @@ TEST_F(Host, BadSettingsAreLocated) {
          {std::pair{"\nmirors = {}", ":2:1: unknown setting `mirors`\nDid you mean `mirrors`?"},
           {"jobs = 0", ":1:1: expected a number from 1 to 4096"},
           {"offline = 'yes'", ":1:1: expected true or false"},
+          {"secrets = { a = 'me:pw' }", ":1:13: expected a table\nWrite `{ env"},
+          {"[secrets.a]\nenv = 'me:pw'", ":2:1: expected the name of a variable"},
+          {"[tls.a]\ncrt = 'x'", ":2:1: unknown setting `crt`\nDid you mean `cert`?"},
           {"store = ''", ":1:1: expected a path"}}) {
         EXPECT_THAT(error_of<InputError>([&] { load(each.first); }),
                     HasSubstr(std::string("settings.toml") + each.second));

@@ -73,11 +73,30 @@ int reply(const fs::path& folder, const Request& request, const Fault& fault,
     return 206;
 }
 
-std::unique_ptr<httplib::Server> tls_server(const fs::path& certificate, const fs::path& key) {
+void make_certificate(const std::string& name, const fs::path& certificate, const fs::path& key) {
     output_of({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-               "-nodes", "-subj", "/CN=fixture", "-addext",
+               "-nodes", "-subj", "/CN=" + name, "-addext",
                fmt::format("subjectAltName=IP:{}", loopback), "-keyout", key, "-out", certificate});
-    return std::make_unique<httplib::SSLServer>(certificate.c_str(), key.c_str());
+}
+
+struct Client {
+    Client() { make_certificate("client", certificate, key); }
+
+    TemporaryDirectory folder;
+    fs::path certificate = folder.path() / "certificate.pem";
+    fs::path key = folder.path() / "key.pem";
+};
+
+const Client& client() {
+    static const Client only;
+    return only;
+}
+
+std::unique_ptr<httplib::Server> tls_server(const fs::path& certificate, const fs::path& key,
+                                            bool mutual) {
+    make_certificate("fixture", certificate, key);
+    return std::make_unique<httplib::SSLServer>(certificate.c_str(), key.c_str(),
+                                                mutual ? client().certificate.c_str() : nullptr);
 }
 
 }  // namespace
@@ -110,9 +129,10 @@ struct Server::State {
 };
 
 Server::Server(fs::path folder, Scheme scheme) : state_(std::make_unique<State>()) {
-    const bool tls = scheme == Scheme::https;
+    const bool tls = scheme != Scheme::http;
     state_->folder = std::move(folder);
-    state_->server = tls ? tls_server(certificate(), state_->credentials.path() / "key.pem")
+    state_->server = tls ? tls_server(certificate(), state_->credentials.path() / "key.pem",
+                                      scheme == Scheme::mutual)
                          : std::make_unique<httplib::Server>();
     httplib::Server& server = *state_->server;
     server.set_tcp_nodelay(true);
@@ -139,6 +159,14 @@ const std::string& Server::url() const {
 
 fs::path Server::certificate() const {
     return state_->credentials.path() / "certificate.pem";
+}
+
+fs::path Server::client_certificate() {
+    return client().certificate;
+}
+
+fs::path Server::client_key() {
+    return client().key;
 }
 
 void Server::intercept(Hook hook) {

@@ -46,7 +46,8 @@ struct Fault {
 /// a bare `+` in a path for a plus sign.
 class Server {
 public:
-    enum class Scheme { http, https };
+    /// `mutual` is https that lets in only the holder of `client_certificate()`.
+    enum class Scheme { http, https, mutual };
     using Hook = std::function<Fault(const Request&)>;
 
     explicit Server(fs::path folder, Scheme scheme = Scheme::http);
@@ -56,6 +57,9 @@ public:
     [[nodiscard]] const std::string& url() const;
     /// The self-signed certificate of an https server, as a PEM file.
     [[nodiscard]] fs::path certificate() const;
+    /// PEM files that every `mutual` server of this process accepts.
+    static fs::path client_certificate();
+    static fs::path client_key();
 
     /// Calls `hook` before each reply, never twice at once. It must not call the server.
     void intercept(Hook hook);

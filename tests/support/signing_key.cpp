@@ -34,9 +34,29 @@ private:
     std::string time_;
 };
 
-std::string sign(Strings arguments, const std::string& text,
-                 const std::vector<SigningKey>& signers) {
+SigningKey exported(const Gpg& gpg, const std::string& fingerprint) {
+    return {.fingerprint = fingerprint,
+            .binary = gpg({"--export"}),
+            .armoured = gpg({"--export", "--armor"}),
+            .secret = gpg({"--export-secret-keys"})};
+}
+
+SigningKey created(const Gpg& gpg, Strings arguments) {
+    arguments.insert(arguments.begin(), "--status-fd=1");
+    const std::string status = gpg(arguments);
+    return exported(gpg, split_words(status.substr(status.find("KEY_CREATED"))).at(2));
+}
+
+SigningKey edited(const SigningKey& key, const Strings& arguments) {
     const Gpg gpg("20200102");
+    gpg({"--import"}, key.secret);
+    gpg(arguments);
+    return exported(gpg, key.fingerprint);
+}
+
+std::string sign(Strings arguments, const std::string& text, const std::vector<SigningKey>& signers,
+                 const std::string& day = "20200102") {
+    const Gpg gpg(day);
     std::string secrets;
     for (const SigningKey& key : signers) {
         secrets += key.secret;
@@ -49,13 +69,26 @@ std::string sign(Strings arguments, const std::string& text,
 }  // namespace
 
 SigningKey SigningKey::generate(const std::string& name, const std::string& lifetime) {
-    const Gpg gpg("20200101");
-    const std::string status =
-        gpg({"--status-fd=1", "--quick-generate-key", name, "ed25519", "sign", lifetime});
-    return {.fingerprint = split_words(status.substr(status.find("KEY_CREATED"))).at(2),
-            .binary = gpg({"--export"}),
-            .armoured = gpg({"--export", "--armor"}),
-            .secret = gpg({"--export-secret-keys"})};
+    return created(Gpg("20200101"), {"--quick-generate-key", name, "ed25519", "sign", lifetime});
+}
+
+SigningKey SigningKey::generate_old() {
+    return created(Gpg("20140101"), {"--cert-digest-algo=SHA1", "--quick-generate-key", "Old",
+                                     "rsa2048", "sign", "never"});
+}
+
+SigningKey SigningKey::renewed(const std::string& lifetime) const {
+    return edited(*this, {"--quick-set-expire", fingerprint, lifetime});
+}
+
+SigningKey SigningKey::with_signing_subkey() const {
+    return edited(*this, {"--quick-add-key", fingerprint, "ed25519", "sign", "never"});
+}
+
+std::string sign_inline_with(const std::string& text, const SigningKey& key,
+                             const std::string& hash, const std::string& day) {
+    return sign({"--clearsign", "--allow-weak-digest-algos", "--digest-algo=" + hash}, text, {key},
+                day);
 }
 
 std::string sign_inline(const std::string& text, const std::vector<SigningKey>& signers) {

@@ -18,7 +18,18 @@ struct SigningKey {
     /// `lifetime` is in gpg's terms; "1y" gives a key that has expired.
     static SigningKey generate(const std::string& name = "Fixture",
                                const std::string& lifetime = "never");
+    /// An RSA key from 2014-01-01, bound by SHA-1 as was usual then.
+    static SigningKey generate_old();
+
+    /// The same key, with another lifetime, as of 2020-01-02.
+    [[nodiscard]] SigningKey renewed(const std::string& lifetime) const;
+    /// The same key with a subkey, which signs from then on.
+    [[nodiscard]] SigningKey with_signing_subkey() const;
 };
+
+/// As `sign_inline`, with a hash such as "SHA1", on a day such as "20140102".
+std::string sign_inline_with(const std::string& text, const SigningKey& key,
+                             const std::string& hash, const std::string& day);
 
 /// `text` with a signature by each key in turn, as in InRelease.
 std::string sign_inline(const std::string& text, const std::vector<SigningKey>& signers);
