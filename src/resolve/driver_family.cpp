@@ -14,6 +14,7 @@ std::string branch_of(const AptVersion& version) {
 /// Whether `package` is a member that exists in other branches alone.
 bool only_elsewhere(const DriverNames& names, const AptPackage& package,
                     const std::string& branch) {
+    if (named_branch(package.Name()) == branch) return false;
     for (AptVersion version = package.VersionList(); !version.end(); ++version) {
         if (names.role(package.Name(), version.VerStr()) != DriverNames::Role::member ||
             branch_of(version) == branch) {
@@ -24,6 +25,7 @@ bool only_elsewhere(const DriverNames& names, const AptPackage& package,
 }
 
 /// Whether a version needs a member of another branch, at any version and with no alternative.
+/// Debian's Tesla 525 and Ubuntu's 575 are transitional in this way without saying so.
 bool forwards(const DriverNames& names, const AptVersion& version) {
     bool in_group = false;
     for (auto dependency = version.DependsList(); !dependency.end(); ++dependency) {
@@ -38,29 +40,48 @@ bool forwards(const DriverNames& names, const AptVersion& version) {
     return false;
 }
 
-/// No one sign is enough. Debian's Tesla 525 and Ubuntu's 575 forward without saying so, and
-/// nvidia-340 on Ubuntu 22.04 says so but leads to nouveau.
-bool is_transitional(const DriverNames& names, const AptVersion& version, pkgRecords& records) {
+/// Whether the name or the description gives it away. `forwards` alone would miss nvidia-340 on
+/// Ubuntu 22.04, which leads to nouveau.
+bool looks_transitional(const AptVersion& version, pkgRecords& records) {
     const std::string branch = named_branch(version.ParentPkg().Name());
     if (!branch.empty() && branch != branch_of(version)) return true;
     for (auto file = version.FileList(); !file.end(); ++file) {
         const std::string text = to_lower(records.Lookup(file).RecordField("Description"));
         if (text.find("transitional") < text.find('\n')) return true;
     }
-    return forwards(names, version);
+    return false;
 }
 
 }  // namespace
 
 DriverFamily::DriverFamily(pkgCache& cache, pkgRecords& records) {
     const DriverNames names;
+    std::vector<AptVersion> forwarding;
     for (auto package = cache.PkgBegin(); !package.end(); ++package) {
         for (AptVersion version = package.VersionList(); !version.end(); ++version) {
             const DriverNames::Role named = names.role(package.Name(), version.VerStr());
             if (named == DriverNames::Role::companion) roles_[version->ID] = Role::companion;
             if (named != DriverNames::Role::member) continue;
             roles_[version->ID] =
-                is_transitional(names, version, records) ? Role::transitional : Role::member;
+                looks_transitional(version, records) ? Role::transitional : Role::member;
+            if (forwards(names, version)) forwarding.push_back(version);
+        }
+    }
+    for (const AptVersion& version : forwarding) mark_remnants(version);
+}
+
+void DriverFamily::mark_remnants(const AptVersion& version) {
+    roles_[version->ID] = Role::transitional;
+    for (auto dependency = version.DependsList(); !dependency.end(); ++dependency) {
+        if (dependency->Type != pkgCache::Dep::Depends ||
+            dependency->CompareOp != pkgCache::Dep::Equals) {
+            continue;
+        }
+        for (AptVersion other = dependency.TargetPkg().VersionList(); !other.end(); ++other) {
+            if (role(other) == Role::member &&
+                std::string_view(other.VerStr()) == version.VerStr()) {
+                mark_remnants(other);
+            }
         }
     }
 }

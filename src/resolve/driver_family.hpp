@@ -27,6 +27,9 @@ public:
     [[nodiscard]] bool agrees(const std::vector<AptVersion>& versions) const;
 
 private:
+    /// What a forwarding package needs of its own, abandoned branch is no driver either.
+    void mark_remnants(const AptVersion& version);
+
     /// By version id.
     std::map<std::size_t, Role> roles_;
 };

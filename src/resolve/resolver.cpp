@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "base/codec.hpp"
 #include "fetch/locked_downloads.hpp"
 #include "lock/lock_file.hpp"
 #include "resolve/child_process.hpp"
+#include "resolve/loose_debs.hpp"
 #include "resolve/problem.hpp"
 #include "resolve/sources.hpp"
 #include "resolve/staleness.hpp"
@@ -128,13 +130,23 @@ std::set<std::string> packages_to_move(const Manifest& manifest, const LockedIma
     return names;
 }
 
-void solve_in_child(const Problem& problem, Store& store, LockedImage& image) {
+void solve_in_child(const Problem& problem, Store& store, Reporter& reporter, LockedImage& image) {
     const fs::path scratch = store.scratch();
-    const std::string text = run_in_child([&] {
-        solve(problem, store, scratch, image);
-        return render_lock({.images = {image}});
+    const std::string reply = run_in_child([&] {
+        const Remarks remarks = solve(problem, store, scratch, image);
+        Encoder encoder;
+        encoder.text(render_lock({.images = {image}}));
+        for (const Strings& texts : {remarks.notes, remarks.warnings}) {
+            encoder.number(texts.size());
+            for (const std::string& text : texts) encoder.text(text);
+        }
+        return encoder.bytes();
     });
-    LockedImage solved = std::move(parse_lock(text, "the resolver's result").images.at(0));
+    Decoder decoder(reply);
+    LockedImage solved =
+        std::move(parse_lock(decoder.text(), "the resolver's result").images.at(0));
+    for (auto left = decoder.number(); left > 0; --left) reporter.note(decoder.text());
+    for (auto left = decoder.number(); left > 0; --left) reporter.warn(decoder.text());
     image.provided = std::move(solved.provided);
     image.packages = std::move(solved.packages);
     image.waves = std::move(solved.waves);
@@ -178,6 +190,7 @@ LockedImage Resolver::resolve(const Manifest& manifest, const LockedImage* previ
     }
 
     indexes = loader_.load(manifest, same_base ? previous : nullptr, image.sources);
+    add_loose_debs(indexes, manifest, image, fetcher_, store_);
     image.repos = indexes.repos;
     image.timestamp = newest_release_date(image);
     if (same_base && !redated) warn_of_rollback(image, *previous, reporter_);
@@ -191,7 +204,7 @@ LockedImage Resolver::resolve(const Manifest& manifest, const LockedImage* previ
     }
     {
         const Activity activity(reporter_, "Resolving " + image.label());
-        solve_in_child(problem, store_, image);
+        solve_in_child(problem, store_, reporter_, image);
     }
     hash_pending_packages(image);
     if (same_base && !redated) {

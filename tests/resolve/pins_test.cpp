@@ -188,10 +188,13 @@ TEST_F(Driver, MovesWholeOnUpdate) {
 }
 
 TEST_F(Driver, TransitionalPackagesDoNotPassSilently) {
-    solver.packages = {"nvidia-367 375.66-1; Depends: nvidia-375",
-                       "nvidia-375 384.130-1; Depends: nvidia-384", "nvidia-384 384.130-1",
-                       "nvidia-tesla-driver 381.22-1; Depends: nvidia-384",
-                       "nvidia-340 340.108-1; Description: Transitional package for nouveau"};
+    solver.packages = {
+        "nvidia-367 375.66-1; Depends: nvidia-375",
+        "nvidia-375 384.130-1; Depends: nvidia-384",
+        "nvidia-384 384.130-1",
+        "nvidia-tesla-driver 381.22-1; Depends: nvidia-384, nvidia-tesla-alternative (= 381.22-1)",
+        "nvidia-tesla-alternative 381.22-1",
+        "nvidia-340 340.108-1; Description: Transitional package for nouveau"};
     solver.lock("nvidia-367");
     EXPECT_EQ(solver.remarks,
               "m.toml:1: nvidia-367 is a transitional package, and the image gets NVIDIA driver "
@@ -226,7 +229,7 @@ TEST(DriverNames, KnowEachDistributionsPackages) {
                 "libegl-nvidia-tesla-535-0 libgles-nvidia2 libglx-nvidia0 nvidia-smi");
     expect_role(companion, "535.171.04-1~deb12u1",
                 "nvidia-persistenced nvidia-settings libxnvctrl0 nvidia-legacy-check "
-                "nvidia-vulkan-common");
+                "nvidia-vulkan-common nvidia-cuda-mps");
     expect_role(none, "535.54.03-1", "cuda-compat-12-2 libnvidia-container1 systemd");
     expect_role(none, "1.17.8-1", "nvidia-container-toolkit libnvidia-egl-wayland1");
     expect_role(none, "11.8.86~11.8.0-5", "libnvidia-ml-dev nvidia-cuda-toolkit");

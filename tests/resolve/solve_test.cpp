@@ -170,44 +170,63 @@ TEST(Solve, AppendsWavesUpToALimit) {
     EXPECT_THAT(solver.waves(), ElementsAre("core mawk", "apt new", "p1 p2 p3 p4 p5"));
 }
 
-/// Version 1 or 2 of package `from` needs, or conflicts with, one version of `to`.
+/// A version of package `from` needs, or conflicts with, `to` at a version from `low` to `high`.
 struct Rule {
-    unsigned from, version, to, to_version;
+    unsigned from, version, to, low, high;
     bool conflict;
 };
+
+/// The last two packages are members of a driver, and the versions are its branches.
+const Strings random_names = {"p0", "p1", "p2", "nvidia-p3", "nvidia-p4"};
+
+std::string random_version(unsigned version) {
+    return fmt::format("{}00.1", version);
+}
+
+std::string rule_text(const Rule& rule) {
+    const std::string& name = random_names[rule.to];
+    const char* relation = rule.low == rule.high ? "=" : rule.low == 1 ? "<=" : ">=";
+    return fmt::format("{} ({} {})", name, relation,
+                       random_version(rule.low == 1 ? rule.high : rule.low));
+}
 
 /// `versions` has 0 for an absent package. p0 and p1 are asked for.
 bool consistent(const std::vector<Rule>& rules, const std::vector<unsigned>& versions) {
     return versions[0] != 0 && versions[1] != 0 &&
+           (versions[3] == 0 || versions[4] == 0 || versions[3] == versions[4]) &&
            std::all_of(rules.begin(), rules.end(), [&](const Rule& rule) {
-               return versions[rule.from] != rule.version ||
-                      (versions[rule.to] == rule.to_version) != rule.conflict;
+               const bool there = versions[rule.to] >= rule.low && versions[rule.to] <= rule.high;
+               return versions[rule.from] != rule.version || there != rule.conflict;
            });
 }
 
 TEST(Solve, FindsASolutionExactlyWhenOneExists) {
-    constexpr unsigned count = 5, assignments = 243;
+    constexpr unsigned count = 5, newest = 3, assignments = 1024;
+    constexpr std::pair<unsigned, unsigned> ranges[] = {{1, 1}, {2, 2}, {3, 3}, {1, 2}, {2, 3}};
     std::mt19937 random(7);
     const auto below = [&](unsigned limit) { return static_cast<unsigned>(random() % limit); };
     int solvable = 0;
     for (int round = 0; round < 60; ++round) {
         Solver solver;
         std::vector<Rule> rules;
-        for (unsigned i = 0; i < count * 2; ++i) {
-            std::string& text =
-                solver.packages.emplace_back(fmt::format("p{} {}", i / 2, i % 2 + 1));
-            for (const bool conflict : {false, true}) {
-                const Rule rule{i / 2, i % 2 + 1, below(count), below(2) + 1, conflict};
-                if (rule.to == rule.from) continue;
+        for (unsigned i = 0; i < count * newest; ++i) {
+            const unsigned from = i / newest, version = i % newest + 1;
+            Strings depends, conflicts;
+            for (const bool conflict : {false, false, true}) {
+                const auto [low, high] = ranges[below(5)];
+                const Rule rule{from, version, below(count), low, high, conflict};
+                if (rule.to == from) continue;
                 rules.push_back(rule);
-                text += fmt::format("; {}: p{} (= {})", conflict ? "Conflicts" : "Depends", rule.to,
-                                    rule.to_version);
+                (conflict ? conflicts : depends).push_back(rule_text(rule));
             }
+            solver.packages.push_back(fmt::format("{} {}; Depends: {}; Conflicts: {}",
+                                                  random_names[from], random_version(version),
+                                                  join(depends, ", "), join(conflicts, ", ")));
         }
         bool exists = false;
         std::vector<unsigned> versions(count);
         for (unsigned code = 0; code < assignments; ++code) {
-            for (unsigned i = 0, rest = code; i < count; ++i, rest /= 3) versions[i] = rest % 3;
+            for (unsigned i = 0, rest = code; i < count; ++i, rest /= 4) versions[i] = rest % 4;
             exists = exists || consistent(rules, versions);
         }
         SCOPED_TRACE(join(solver.packages, "\n"));
@@ -219,7 +238,7 @@ TEST(Solve, FindsASolutionExactlyWhenOneExists) {
         solver.lock("p0 p1");
         versions.assign(count, 0);
         for (const auto& package : solver.image.packages) {
-            versions[package.name[1] - '0'] = package.version[0] - '0';
+            versions[package.name.back() - '0'] = package.version[0] - '0';
         }
         EXPECT_TRUE(consistent(rules, versions)) << solver.chosen();
     }
