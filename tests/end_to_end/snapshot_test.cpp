@@ -123,6 +123,9 @@ TEST_F(Snapshots, ExpiryIsJudgedAsOfTheDate) {
         manifest("snapshot = " + each.date);
         EXPECT_THAT(refusal(each.status, {"lock"}), HasSubstr(each.message));
     }
+    write_file(bench.path("fixture.asc"), key.revoked().armoured);
+    manifest("snapshot = 2020-03-01");
+    EXPECT_THAT(refusal(3, {"lock"}), HasSubstr(key.fingerprint));
 }
 
 TEST_F(Snapshots, AFileThatLeftTheMirrorIsFoundByItsHash) {
@@ -174,6 +177,23 @@ TEST_F(Snapshots, WhatIsLostIsListedWithTheUpdateThatRepairsTheLock) {
     EXPECT_THAT(succeeded(bench.run({"sh", "-c", "\"$0\" " + command, bench.program()})),
                 testing::StartsWith("~ app 1 -> 2\n~ app-data 1 -> 2\n~ lib 1 -> 2\namd64:"));
     ingot({"build", "--locked", file});
+}
+
+TEST_F(Snapshots, TheUpdateRepairsARebuiltFileAndARenamedLibrary) {
+    const auto release = [&](const std::string& version) {
+        Deb app = deb("app", version);
+        app.fields["Depends"] = "lib" + version;
+        Deb rebuilt = deb("tool", "1");
+        rebuilt.files[0].text = version;
+        serve(today(), {app, deb("lib" + version, version, "lib"), rebuilt});
+    };
+    release("1");
+    manifest("apt.packages = ['app', 'tool']");
+    ingot({"lock"});
+    release("2");
+    EXPECT_THAT(refusal(3), HasSubstr("\n  ingot lock --update app lib tool\n"));
+    EXPECT_THAT(ingot({"lock", "--update", "app", "lib", "tool"}), HasSubstr("- lib1 1\n+ lib2 2"));
+    EXPECT_EQ(built("tool"), "2");
 }
 
 TEST_F(Snapshots, ARepositoryAtAnotherUrlHasNoService) {

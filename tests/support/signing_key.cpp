@@ -47,10 +47,10 @@ SigningKey created(const Gpg& gpg, Strings arguments) {
     return exported(gpg, split_words(status.substr(status.find("KEY_CREATED"))).at(2));
 }
 
-SigningKey edited(const SigningKey& key, const Strings& arguments) {
+SigningKey edited(const SigningKey& key, const Strings& arguments, const std::string& input = {}) {
     const Gpg gpg("20200102");
     gpg({"--import"}, key.secret);
-    gpg(arguments);
+    gpg(arguments, input);
     return exported(gpg, key.fingerprint);
 }
 
@@ -83,6 +83,11 @@ SigningKey SigningKey::renewed(const std::string& lifetime) const {
 
 SigningKey SigningKey::with_signing_subkey() const {
     return edited(*this, {"--quick-add-key", fingerprint, "ed25519", "sign", "never"});
+}
+
+SigningKey SigningKey::revoked() const {
+    return edited(*this, {"--command-fd=0", "--edit-key", fingerprint},
+                  "revkey\ny\n0\n\ny\nsave\n");
 }
 
 std::string sign_inline_with(const std::string& text, const SigningKey& key,

@@ -25,6 +25,8 @@ struct SigningKey {
     [[nodiscard]] SigningKey renewed(const std::string& lifetime) const;
     /// The same key with a subkey, which signs from then on.
     [[nodiscard]] SigningKey with_signing_subkey() const;
+    /// The same key with its revocation. It signs nothing.
+    [[nodiscard]] SigningKey revoked() const;
 };
 
 /// As `sign_inline`, with a hash such as "SHA1", on a day such as "20140102".
