@@ -37,10 +37,9 @@ TEST_F(Debian, AnswersAndEnvironmentReachThoseWhoReadThem) {
             printenv WORDS LD_LIBRARY_PATH)"),
               expected);
     // systemd gives generators the environment that it gives services.
-    EXPECT_EQ(
-        ingot({"run", "--user", "ops", "--bind", "/sys/fs/cgroup:/sys/fs/cgroup:ro", "--", "sh",
-               "-c", "env -i /lib/systemd/systemd --test --system >/dev/null; cat /dev/shm/seen"}),
-        expected);
+    EXPECT_EQ(ingot({"run", "--bind", "/sys/fs/cgroup:/sys/fs/cgroup:ro", "--", "sh", "-c",
+                     "env -i /lib/systemd/systemd --test --system >/dev/null; cat /dev/shm/seen"}),
+              expected);
 }
 
 TEST_F(Debian, AptInstallsFromTheManifestsRepositories) {
