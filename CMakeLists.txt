@@ -70,6 +70,8 @@ add_custom_command(
   DEPENDS cmake/embed.cmake ${embedded}
   VERBATIM)
 target_sources(ingot_catalog PRIVATE embedded_files.cpp)
+set_source_files_properties(${PROJECT_BINARY_DIR}/embedded_files.cpp PROPERTIES
+                            SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(ingot src/cli/main.cpp)
 target_link_libraries(ingot PRIVATE ingot_cli)

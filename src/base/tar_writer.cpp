@@ -7,11 +7,11 @@
 namespace ingot {
 namespace {
 
-constexpr std::size_t block_size = 512;
+constexpr std::size_t tar_block = 512;
 constexpr std::size_t name_size = 100;
-constexpr std::array<char, 2 * block_size> zeros{};
+constexpr std::array<char, 2 * tar_block> zeros{};
 
-using Header = std::array<char, block_size>;
+using Header = std::array<char, tar_block>;
 
 /// Whether a number can be written in octal in a field of `width` bytes.
 bool fits(std::uint64_t value, unsigned width) {
@@ -83,7 +83,7 @@ Sink TarWriter::sink() {
 }
 
 void TarWriter::finish() {
-    write({zeros.data(), -written_ % block_size});
+    write({zeros.data(), -written_ % tar_block});
     write({zeros.data(), zeros.size()});
 }
 
@@ -124,7 +124,7 @@ void TarWriter::write_header(const ArchiveEntry& entry, char type, std::uint64_t
     put_number(header, 148, 7, sum);
     header[154] = '\0';
 
-    write({zeros.data(), -written_ % block_size});
+    write({zeros.data(), -written_ % tar_block});
     write({header.data(), header.size()});
 }
 

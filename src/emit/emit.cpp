@@ -105,7 +105,7 @@ private:
     OutputFolder& folder_;
 };
 
-Strings output_names(const std::vector<Format>& formats) {
+Strings names_of_outputs(const std::vector<Format>& formats) {
     Strings names;
     for (const Format format : formats) {
         if (format == Format::chroot) names.insert(names.end(), {"rootfs", "rootfs.mtree"});
@@ -130,7 +130,7 @@ BuildResult build_outputs(const BuildInput& input, const OutputRequest& request)
     const auto wants = [&](Format format) {
         return std::count(request.formats.begin(), request.formats.end(), format) > 0;
     };
-    require_usable_folder(request.folder, output_names(request.formats));
+    require_usable_folder(request.folder, names_of_outputs(request.formats));
     std::optional<LayerPacker> packer;
     if (wants(Format::oci) || wants(Format::docker)) packer.emplace(input, request.compression);
 

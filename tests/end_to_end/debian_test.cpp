@@ -1,4 +1,4 @@
-#include "debian_test.hpp"
+#include "end_to_end/debian_test.hpp"
 
 #include "support/repository.hpp"
 #include "support/server.hpp"

@@ -16,7 +16,7 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 /// With a stated size of 24 MiB or more, it gets a layer of its own.
-Deb library(const std::string& name, int mebibytes, const std::string& version = "1") {
+Deb big_library(const std::string& name, int mebibytes, const std::string& version = "1") {
     return {.name = name,
             .version = version,
             .fields = {{"Installed-Size", std::to_string(mebibytes * 1024)}},
@@ -29,7 +29,7 @@ Strings bottom_two(const Built& built) {
 }
 
 TEST(Layers, EditsAboveThePackagesRunNoDpkg) {
-    Workbench bench({library("app", 30)});
+    Workbench bench({big_library("app", 30)});
     const auto build = [&](const Strings& values) {
         write_file(bench.path("overlay/etc/site"), values[0]);
         bench.manifest(fmt::format(R"(apt.packages = ["app"]
@@ -54,7 +54,8 @@ hooks.mark.run = "echo {} > /etc/mark")",
 }
 
 TEST(Layers, DifferentImagesShareTheBlobsOfBigPackages) {
-    const std::vector<Deb> debs = {library("blas", 500), library("dnn", 900), library("tool", 1)};
+    const std::vector<Deb> debs = {big_library("blas", 500), big_library("dnn", 900),
+                                   big_library("tool", 1)};
     Workbench bench(debs);
     bench.manifest("apt.packages = ['blas', 'dnn']");
     const Built first(bench);
@@ -76,15 +77,15 @@ TEST(Layers, DifferentImagesShareTheBlobsOfBigPackages) {
 }
 
 TEST(Layers, SmallChangesLeaveTheBigBlobsInPlace) {
-    std::vector<Deb> debs = {library("blas", 500), library("dnn", 900), library("ssl", 1),
-                             library("tool", 1)};
+    std::vector<Deb> debs = {big_library("blas", 500), big_library("dnn", 900),
+                             big_library("ssl", 1), big_library("tool", 1)};
     Workbench bench(debs);
     bench.manifest("apt.packages = ['blas', 'dnn', 'ssl']");
     const Built first(bench);
     EXPECT_EQ(first.new_layers.at(0), "dnn 1");
     EXPECT_EQ(first.new_layers.at(1), "blas 1");
 
-    debs.push_back(library("ssl", 1, "2"));
+    debs.push_back(big_library("ssl", 1, "2"));
     bench.publish(debs);
     json_of(bench, {"lock", "--update", "ssl"});
     const Built patched(bench);
@@ -100,7 +101,7 @@ TEST(Layers, SmallChangesLeaveTheBigBlobsInPlace) {
 }
 
 TEST(Layers, BuildsAtOnceShareAStoreAndAgreeWhateverTheirJobs) {
-    Workbench bench({library("app", 30)});
+    Workbench bench({big_library("app", 30)});
     bench.manifest("apt.packages = ['app']\nhooks.mark.run = 'echo hi > /etc/mark'");
     const Built alone(bench, {"--store", bench.root() / "other-store"});
     std::map<std::string, std::future<Built>> builds;
@@ -167,7 +168,7 @@ private:
     const std::string& any_of(const Strings& names) { return names[random_() % names.size()]; }
 
     Deb& add(const std::string& name) {
-        return debs_[name] = library(name, name.starts_with("big") || step_ % 3 == 1 ? 30 : 1);
+        return debs_[name] = big_library(name, name.starts_with("big") || step_ % 3 == 1 ? 30 : 1);
     }
 
     /// It has a folder for each step to meddle with.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "catalog/keys.hpp"
-#include "debian_test.hpp"
+#include "end_to_end/debian_test.hpp"
 #include "fetch/host_apt.hpp"
 #include "lock/lock_file.hpp"
 

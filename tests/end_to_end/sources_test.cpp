@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/digest.hpp"
-#include "image_test.hpp"
+#include "end_to_end/image_test.hpp"
 #include "support/program.hpp"
 
 namespace ingot::test {

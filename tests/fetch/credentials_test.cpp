@@ -132,7 +132,7 @@ TEST_F(Logins, NetrcAndAptsFilesAreReadAsTheirOwnersReadThem) {
              {"netrc", "machine a.test login x password #y\nmachine 127.0.0.1" + account, true},
              {"netrc", "machine 127.0.0.1 login \"me\" password \"hunter\\2\"", true},
              {"netrc", "macdef init\nmachine 127.0.0.1" + account, false},
-             {"netrc", "machine 127.0.0.1:1" + account + "default" + account, false},
+             {"netrc", join({"machine 127.0.0.1:1", "default", ""}, account), false},
              {"apt/auth.conf", "machine " + server.url() + "/" + account, true},
              {"apt/auth.conf", "machine " + server.url() + "/other" + account, false},
              {"apt/auth.conf", "machine 127.0.0.1" + account, false},

@@ -11,7 +11,7 @@ using testing::HasSubstr;
 using testing::Not;
 using VendorKeys = ProjectFolder;
 
-constexpr const char* every_key = R"(snapshot = 2024-01-31
+constexpr const char* vendor_keys = R"(snapshot = 2024-01-31
 target = { gpus = ["B200", "H100-SXM", "a100 80GB", "9.0"], driver = 580.126, cpu = "x86_64-v3" }
 env.ARCHS = "{{target.capabilities}}"
 repos.cuda = "nvidia-cuda"
@@ -34,7 +34,7 @@ redistribute = false
 )";
 
 TEST_F(VendorKeys, DescribeTheTarget) {
-    const Manifest m = image(every_key);
+    const Manifest m = image(vendor_keys);
     EXPECT_THAT(m.target.capabilities, ElementsAre("8.0", "9.0", "10.0"));
     EXPECT_EQ(m.env.at("ARCHS").value, "8.0,9.0,10.0");
     EXPECT_EQ(m.target.driver + " " + m.target.cpu, "580.126 x86-64-v3");
@@ -42,7 +42,7 @@ TEST_F(VendorKeys, DescribeTheTarget) {
 }
 
 TEST_F(VendorKeys, OverrideAPresetOneByOne) {
-    const std::vector<Repo> repos = image(every_key).repos;
+    const std::vector<Repo> repos = image(vendor_keys).repos;
     ASSERT_EQ(repos.size(), 5U);
     EXPECT_TRUE(repos[1].is_base && !repos[2].is_base);
     EXPECT_EQ(repos[0].snapshot_url, "https://snapshot.debian.org/archive/debian/{id}");
@@ -72,7 +72,7 @@ TEST_F(VendorKeys, AMovedRepositoryHasNoSnapshotServiceAndShowsNoPath) {
 }
 
 TEST_F(VendorKeys, NameSourcesAndLooseDebs) {
-    const Manifest m = image(every_key);
+    const Manifest m = image(vendor_keys);
     EXPECT_THAT(m.sources.at("keys").url, testing::MatchesRegex("file:///.*/my%20keys.tar"));
     EXPECT_EQ(m.sources.at("old").sha256, Digest::of(""));
     EXPECT_FALSE(m.sources.at("old").redistribute);
@@ -111,7 +111,7 @@ TEST_F(VendorKeys, OneKindOfSourceOverridesAnother) {
 }
 
 TEST_F(VendorKeys, ShownTomlLoadsAsTheSameImage) {
-    const Manifest m = image(every_key);
+    const Manifest m = image(vendor_keys);
     write("shown.toml", to_annotated_toml(m.document));
     EXPECT_EQ(to_inline_toml(load_project(path("shown.toml")).images.front().document),
               to_inline_toml(m.document));
