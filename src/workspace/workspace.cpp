@@ -25,19 +25,16 @@ std::chrono::nanoseconds change_time(const struct stat& status) {
            std::chrono::nanoseconds(status.st_ctim.tv_nsec);
 }
 
-/// Waits for the file system's own clock to move. What changed before has an earlier time than the
-/// result, and what changes afterwards does not.
-std::chrono::nanoseconds next_tick(const fs::path& path) {
-    const File file = File::open(path);
-    const auto now = [&] {
-        struct stat status {};
-        checked(futimens(file.descriptor(), nullptr), "touch", file.name());
-        checked(fstat(file.descriptor(), &status), "inspect", file.name());
-        return change_time(status);
+/// Waits for the file system's own clock to move, so that any later change shows in a file's change
+/// time. Returns that clock's time in seconds.
+std::int64_t next_tick(const UpperLayer& layer) {
+    const auto touch = [&] {
+        checked(futimens(layer.root().descriptor(), nullptr), "touch", layer.root().name());
+        return change_time(layer.status(""));
     };
-    for (const auto start = now();; std::this_thread::sleep_for(std::chrono::microseconds(200))) {
-        if (const auto later = now(); later != start) return later;
-    }
+    const auto start = touch();
+    while (touch() == start) std::this_thread::sleep_for(std::chrono::microseconds(200));
+    return start / std::chrono::seconds(1);
 }
 
 /// A .pyc file holds its source's time, and is stale unless that moves with the source's.
@@ -111,9 +108,11 @@ void Workspace::load(const Tree& tree) {
                      return false;
                  });
     loaded_contents_.clear();
-    for (const auto& [path, content] : copies)
-        loaded_contents_[layer.status(*path).st_ino] = *content;
-    loaded_at_ = next_tick(exchange());
+    for (const auto& [path, content] : copies) {
+        const struct stat status = layer.status(*path);
+        loaded_contents_[{status.st_ino, change_time(status)}] = *content;
+    }
+    loaded_at_ = next_tick(layer);
 }
 
 Outcome Workspace::run(Job job) {
@@ -178,13 +177,11 @@ Content Workspace::read_content(const UpperLayer& layer, const std::string& path
                                 const struct stat& status, PackWriter& pack,
                                 std::int64_t timestamp) const {
     if (is_log(path)) return pack.add(File(), 0);
-    if (change_time(status) < loaded_at_) {
-        const auto untouched = loaded_contents_.find(status.st_ino);
-        if (untouched != loaded_contents_.end()) return untouched->second;
-    }
+    const auto untouched = loaded_contents_.find({status.st_ino, change_time(status)});
+    if (untouched != loaded_contents_.end()) return untouched->second;
     const File file = layer.open(path, O_RDWR);
-    if (path.ends_with(".pyc") && status.st_mtime >= loaded_second()) {
-        retime_bytecode(file, loaded_second(), timestamp);
+    if (path.ends_with(".pyc") && status.st_mtime >= loaded_at_) {
+        retime_bytecode(file, loaded_at_, timestamp);
     }
     return pack.add(file, status.st_size);
 }
@@ -201,7 +198,7 @@ Tree Workspace::capture(std::int64_t timestamp) {
         Node node = read_node(layer, path, status);
         if (node.is_file()) node.content = read_content(layer, path, status, pack, timestamp);
         const bool given = status.st_mtim.tv_nsec == 0 && known_times_.contains(node.mtime);
-        const bool recent = node.mtime >= std::min(loaded_second(), timestamp);
+        const bool recent = node.mtime >= std::min(loaded_at_, timestamp);
         if (node.is_directory() || (recent && !given)) node.mtime = timestamp;
         if (node.is_file() && status.st_nlink > 1) {
             node.link_group = first_names.emplace(status.st_ino, path).first->second;

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <set>
 #include <thread>
-#include <unordered_map>
 
 #include "sandbox/mounts.hpp"
 #include "sandbox/sandbox.hpp"
@@ -47,9 +46,6 @@ private:
     [[nodiscard]] UpperLayer upper() const { return UpperLayer(directory_ / "changes/upper"); }
     Content read_content(const UpperLayer& layer, const std::string& path,
                          const struct stat& status, PackWriter& pack, std::int64_t timestamp) const;
-    [[nodiscard]] std::int64_t loaded_second() const {
-        return loaded_at_ / std::chrono::seconds(1);
-    }
     void remember(const Content& content, std::int64_t mtime);
 
     const Contents& contents_;
@@ -63,9 +59,9 @@ private:
     /// What the store had, and the times that came from packages, rather than from the clock.
     std::vector<Content> known_contents_;
     std::set<std::int64_t> known_times_;
-    /// The upper layer's files by inode, and a time later than all of their change times.
-    std::unordered_map<ino_t, Content> loaded_contents_;
-    std::chrono::nanoseconds loaded_at_{};
+    /// The upper layer's files as they were loaded, by inode and change time.
+    std::map<std::pair<ino_t, std::chrono::nanoseconds>, Content> loaded_contents_;
+    std::int64_t loaded_at_ = 0;
     std::vector<std::pair<Content, std::int64_t>> placeholders_;
 };
 

@@ -38,7 +38,8 @@ TEST_F(Debian, AnswersAndEnvironmentReachThoseWhoReadThem) {
               expected);
     // systemd gives generators the environment that it gives services.
     EXPECT_EQ(ingot({"run", "--bind", "/sys/fs/cgroup:/sys/fs/cgroup:ro", "--", "sh", "-c",
-                     "env -i /lib/systemd/systemd --test --system >/dev/null; cat /dev/shm/seen"}),
+                     "install -d -o ops /run/systemd; chown ops /run; env -i setpriv --reuid ops "
+                     "/lib/systemd/systemd --test --system >/dev/null; cat /dev/shm/seen"}),
               expected);
 }
 

@@ -32,6 +32,7 @@ users.app.uid = 1000
 env.WORD = "hello"
 files."/".from = "overlay/"
 files."/etc/parts/".from = "parts/*.conf"
+hooks.append.run = "echo edited in place >>/by-script"
 hooks.facts.run = """()" +
                 facts + R"() >/by-hook""")");
         ingot({"lock"});
