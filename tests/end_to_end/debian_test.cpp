@@ -36,11 +36,16 @@ TEST_F(Debian, AnswersAndEnvironmentReachThoseWhoReadThem) {
         ssh -q -i /tmp/key -o StrictHostKeyChecking=no -o ConnectionAttempts=10 ops@127.0.0.1 \
             printenv WORDS LD_LIBRARY_PATH)"),
               expected);
-    // systemd gives generators the environment that it gives services.
-    EXPECT_EQ(ingot({"run", "--bind", "/sys/fs/cgroup:/sys/fs/cgroup:ro", "--", "sh", "-c",
-                     "install -d -o ops /run/systemd; chown ops /run; env -i setpriv --reuid ops "
-                     "/lib/systemd/systemd --test --system >/dev/null; cat /dev/shm/seen"}),
-              expected);
+    // systemd gives generators the environment that it gives services. Its test mode refuses root,
+    // and reads user.conf.d where the real one reads system.conf.d.
+    const std::string systemd = R"(
+        ln -s system.conf.d /etc/systemd/user.conf.d
+        chown ops /run
+        env -i setpriv --reuid ops /lib/systemd/systemd --test --system >/dev/null
+        cat /dev/shm/seen)";
+    EXPECT_EQ(
+        ingot({"run", "--bind", "/sys/fs/cgroup:/sys/fs/cgroup:ro", "--", "sh", "-ec", systemd}),
+        expected);
 }
 
 TEST_F(Debian, AptInstallsFromTheManifestsRepositories) {
