@@ -94,8 +94,8 @@ void Steps::run(const std::string& what, Job job, const Variables& variables) {
     job.log = workspace().exchange().parent_path() / "log";
 
     const Outcome outcome = workspace().run(job);
-    const std::string output = read_file(job.log);
-    if (!output.empty()) tools_.reporter.detail(trim(output));
+    File::open(job.log).read_rest(
+        [&](std::string_view text) { tools_.reporter.detail(trim(text)); });
     if (outcome.status == 0) return;
     const Strings lines = end_of(job.log);
     const std::string how =
