@@ -19,6 +19,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 and 13 report these falsely inside std::string and std::optional when optimising.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    # It fires on any function that takes a temporary and returns a reference to something else.
+    add_compile_options(-Wno-dangling-reference)
+  endif()
 endif()
 
 find_package(PkgConfig REQUIRED)
