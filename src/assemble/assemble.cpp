@@ -13,28 +13,33 @@
 
 namespace ingot {
 
+Image assemble_root(const BuildInput& input, Steps& steps) {
+    Tree tree = add_kernel_modules(install_waves(input, steps), input, steps);
+    clear_temporary_files(tree);
+    Image image{.installed = tree, .environment = image_environment(input.manifest.env)};
+    scrub(image.installed, input);
+
+    complete_users(tree, input.manifest, input.tools.contents, input.lock.timestamp);
+    const Digest loader_before = loader_inputs(tree);
+    image.written = apply_files(tree, input);
+    image.tree = refresh_loader_cache(std::move(tree), loader_before, steps);
+    return image;
+}
+
 Image assemble(const BuildInput& input, Steps& steps) {
     const Manifest& manifest = input.manifest;
     const Contents& contents = input.tools.contents;
     const std::int64_t timestamp = input.lock.timestamp;
 
-    Tree tree = add_kernel_modules(install_waves(input, steps), input, steps);
-    clear_temporary_files(tree);
-    Image image{.installed = tree, .environment = image_environment(manifest.env)};
-    scrub(image.installed, input);
-
-    complete_users(tree, manifest, contents, timestamp);
-    const Digest loader_before = loader_inputs(tree);
-    const FileOrigins written = apply_files(tree, input);
-    tree = refresh_loader_cache(std::move(tree), loader_before, steps);
-    tree = run_hooks(std::move(tree), input, steps);
+    Image image = assemble_root(input, steps);
+    Tree tree = run_hooks(std::move(image.tree), input, steps);
     write_environment(tree, manifest.env, contents, timestamp);
     set_up_apt(tree, input);
     contents.write(tree, "/usr/share/ingot/image.lock", render_embedded_lock(input.lock),
                    timestamp);
     scrub(tree, input);
 
-    report_dangling_links(tree, written, input.tools.reporter);
+    report_dangling_links(tree, image.written, input.tools.reporter);
     report_private_keys(tree, input);
     if (!manifest.oci.user.empty()) {
         const Owner user = find_owner(tree, contents, manifest.oci.user, manifest.oci.user_origin);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assemble/build_input.hpp"
+#include "assemble/files.hpp"
 #include "assemble/steps.hpp"
 
 namespace ingot {
@@ -10,6 +10,7 @@ struct Image {
     /// As the packages left it, before the manifest's files and hooks.
     Tree installed;
     Tree tree;
+    FileOrigins written;
     Variables environment;
     /// `oci.user` as "UID:GID"; empty when unset.
     std::string user;
@@ -17,5 +18,8 @@ struct Image {
 
 /// Never resolves, and uses the network only to fetch locked files.
 Image assemble(const BuildInput& input, Steps& steps);
+
+/// As `assemble`, up to and including `[files]`: all that the root of a stage needs.
+Image assemble_root(const BuildInput& input, Steps& steps);
 
 }  // namespace ingot

@@ -5,12 +5,16 @@
 
 namespace ingot {
 
-/// What one image is built from, and with.
+class Stages;
+
+/// What one image, or the root of one stage, is built from and with.
 struct BuildInput {
     const Manifest& manifest;
     const LockedImage& lock;
     Payloads& payloads;
     const Toolbox& tools;
+    /// The image's, in a stage too.
+    Stages& stages;
 };
 
 }  // namespace ingot

@@ -70,7 +70,11 @@ Tree Steps::cached(const std::string& label, CacheKey key, Tree tree,
     key.add("timestamp", std::to_string(lock_.timestamp)).add("tree", tree.digest().bytes());
     // The cached tree names the payloads of exactly these debs and archives.
     for (const LockedPackage& package : lock_.packages) key.add("deb", package.sha256.bytes());
-    for (const LockedSource& source : lock_.sources) key.add("source", source.sha256.bytes());
+    std::set<Digest> archives;
+    for (const auto& [path, node] : tree) {
+        if (node.content.shelf == Shelf::unpacked) archives.insert(node.content.holder);
+    }
+    for (const Digest& archive : archives) key.add("archive", archive.bytes());
     if (std::optional<Tree> found = find(key.digest())) return std::move(*found);
     const Activity activity(tools_.reporter, label);
     tree = change(std::move(tree), work);

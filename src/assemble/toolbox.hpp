@@ -15,6 +15,7 @@ struct Toolbox {
     WorkerPool& pool;
     Fetcher& fetcher;
     Reporter& reporter;
+    const Settings& settings;
 };
 
 }  // namespace ingot

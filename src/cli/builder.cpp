@@ -2,21 +2,29 @@
 
 #include <algorithm>
 
+#include "assemble/stages.hpp"
+
 namespace ingot {
 
 Builder::Builder(Invocation& invocation, const fs::path& manifest, bool locked)
     : opened_(open_project(manifest)),
-      lock_(current_lock(invocation, opened_, locked)),
+      lock_(current_lock(invocation, opened_, locked, sandbox_)),
       contents_(invocation.store()),
       pool_(invocation.settings().jobs),
-      tools_{contents_, sandbox_, pool_, invocation.fetcher(), invocation.reporter()} {}
+      tools_{contents_,
+             sandbox_,
+             pool_,
+             invocation.fetcher(),
+             invocation.reporter(),
+             invocation.settings()} {}
 
 void Builder::with_input(const Manifest& manifest,
                          const std::function<void(const BuildInput&)>& use) {
     const LockedImage& image = *lock_.find(manifest.variant, manifest.arch);
+    Stages stages(manifest, image, tools_);
     Payloads payloads(manifest, image, tools_);
     try {
-        use({manifest, image, payloads, tools_});
+        use({manifest, image, payloads, tools_, stages});
     } catch (const MissingError& missing) {
         if (project().path == "ingot.toml") throw;
         throw missing.for_manifest(project().path);

@@ -81,7 +81,11 @@ public:
             for (const std::string& name : update.packages) require_locked(*opened.lock, name);
         }
         if (check_ && !update_) return check(invocation, opened);
-        const Lock lock = resolve_project(invocation, opened, update);
+        std::optional<Sandbox> sandbox;
+        const std::vector<Manifest>& images = opened.project.images;
+        if (std::any_of(images.begin(), images.end(), locks_in_sandbox)) sandbox.emplace();
+        const Lock lock =
+            resolve_project(invocation, opened, update, sandbox ? &*sandbox : nullptr);
         const bool changed = check_ ? opened.lock != lock : save_lock(opened, lock);
         report(invocation, opened, lock, changed);
         return check_ && changed ? 1 : 0;

@@ -40,17 +40,17 @@ OpenProject open_project(const fs::path& manifest) {
     return {std::move(project), std::move(lock)};
 }
 
-Lock resolve_project(Invocation& invocation, const OpenProject& opened, const Update& update) {
+Lock resolve_project(Invocation& invocation, const OpenProject& opened, const Update& update,
+                     Sandbox* sandbox) {
     const std::vector<const Manifest*> selected = invocation.selected(opened.project);
-    Resolver resolver(invocation.fetcher(), invocation.store(), invocation.reporter(),
-                      std::time(nullptr));
+    Locker locker(invocation.settings(), invocation.fetcher(), invocation.store(),
+                  invocation.reporter(), sandbox, std::time(nullptr));
     Lock lock;
     for (const Manifest& manifest : opened.project.images) {
         const LockedImage* previous =
             opened.lock ? opened.lock->find(manifest.variant, manifest.arch) : nullptr;
         const bool is_selected = std::count(selected.begin(), selected.end(), &manifest) > 0;
-        lock.images.push_back(
-            resolver.resolve(manifest, previous, is_selected ? update : Update()));
+        lock.images.push_back(locker.lock(manifest, previous, is_selected ? update : Update()));
     }
     if (opened.lock != lock) warn_of_differing_architectures(lock, invocation.reporter());
     return lock;
@@ -72,10 +72,11 @@ bool save_lock(const OpenProject& opened, const Lock& lock) {
     return true;
 }
 
-Lock current_lock(Invocation& invocation, const OpenProject& opened, bool locked) {
+Lock current_lock(Invocation& invocation, const OpenProject& opened, bool locked,
+                  Sandbox& sandbox) {
     if (opened.lock && lock_differences(opened.project, *opened.lock).empty()) return *opened.lock;
     if (locked) require_current_lock(opened);
-    Lock lock = resolve_project(invocation, opened, {});
+    Lock lock = resolve_project(invocation, opened, {}, &sandbox);
     save_lock(opened, lock);
     const std::size_t changes = package_changes(opened.lock.value_or(Lock()), lock).size();
     invocation.reporter().note(fmt::format("Wrote {}: {} package change{}",

@@ -3,8 +3,7 @@
 #include <optional>
 
 #include "cli/invocation.hpp"
-#include "lock/lock.hpp"
-#include "resolve/resolver.hpp"
+#include "locking/locker.hpp"
 
 namespace ingot {
 
@@ -19,8 +18,9 @@ struct OpenProject {
 OpenProject open_project(const fs::path& manifest);
 
 /// The lock that answers the manifest, with `update` applied to the images that the flags select.
-/// Nothing is written.
-Lock resolve_project(Invocation& invocation, const OpenProject& opened, const Update& update);
+/// Nothing is written. `sandbox` is as for a Locker.
+Lock resolve_project(Invocation& invocation, const OpenProject& opened, const Update& update,
+                     Sandbox* sandbox);
 
 /// Throws a CheckError that says what differs, unless the lock answers the manifest.
 void require_current_lock(const OpenProject& opened);
@@ -31,6 +31,6 @@ bool save_lock(const OpenProject& opened, const Lock& lock);
 /// A lock that answers the manifest. When the file does already, this reads no index and uses no
 /// network. Otherwise it re-locks minimally and writes the file, or with `locked` throws a
 /// CheckError that says what differs.
-Lock current_lock(Invocation& invocation, const OpenProject& opened, bool locked);
+Lock current_lock(Invocation& invocation, const OpenProject& opened, bool locked, Sandbox& sandbox);
 
 }  // namespace ingot

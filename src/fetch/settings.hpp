@@ -41,6 +41,13 @@ struct Settings {
     std::map<std::string, SecretSetting> secrets;
     /// By repository id or by site.
     std::map<std::string, TlsSetting> tls;
+    /// The simple API of the default Python index; empty leaves it to the host's pip.
+    std::string python_index;
+    /// The most bytes that a stage may use; 0 means no limit.
+    std::uint64_t memory = 0;
+    /// URLs that Bazel in a stage is given and can reach; each may be empty.
+    std::string remote_cache;
+    std::string remote_executor;
     /// The user's netrc file, and the settings file. Neither has to exist.
     fs::path netrc;
     fs::path file;

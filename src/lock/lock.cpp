@@ -13,7 +13,8 @@ Strings Wave::packages() const {
 }
 
 std::string LockedImage::label() const {
-    return variant.empty() ? arch : variant + "/" + arch;
+    return (variant.empty() ? arch : variant + "/" + arch) +
+           (stage.empty() ? "" : " stage:" + stage);
 }
 
 const LockedPackage* LockedImage::find_package(std::string_view name) const {
@@ -32,6 +33,21 @@ const LockedRepo* LockedImage::find_repo(std::string_view id) const {
 const LockedSource* LockedImage::find_source(std::string_view name) const {
     for (const LockedSource& source : sources) {
         if (source.name == name) return &source;
+    }
+    return nullptr;
+}
+
+const LockedWheel* LockedImage::find_wheel(std::string_view name) const {
+    if (!python) return nullptr;
+    for (const LockedWheel& wheel : python->wheels) {
+        if (wheel.name == name) return &wheel;
+    }
+    return nullptr;
+}
+
+const LockedImage* LockedImage::find_stage(std::string_view name) const {
+    for (const LockedImage& root : stages) {
+        if (root.stage == name) return &root;
     }
     return nullptr;
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -51,7 +52,8 @@ struct LockedRepo {
     bool operator==(const LockedRepo&) const = default;
 };
 
-/// A file that is no package of a repository: an archive, a key or a loose deb.
+/// A file that is no package of a repository: an archive, a key, a loose deb or wheel, or the tar
+/// file that ingot makes of a git checkout.
 struct LockedSource {
     std::string name;
     /// Empty for a file that the user supplies. A `file:` URL is treated as a repository's is.
@@ -60,6 +62,11 @@ struct LockedSource {
     std::string file;
     /// For a redistributable, the JSON's URL and what was asked of it.
     std::string redist;
+    /// For a checkout of `url`: what the manifest asked for, its commit, and "COMMIT PATH" for each
+    /// submodule.
+    std::string rev;
+    std::string commit;
+    Strings submodules;
     std::uint64_t size = 0;
     Digest sha256;
     std::string purl;
@@ -95,6 +102,52 @@ struct LockedPackage {
     bool operator==(const LockedPackage&) const = default;
 };
 
+/// A wheel or a source distribution. It has no URL: an index is asked for the file by name.
+struct LockedWheel {
+    /// Normal, as in PEP 503.
+    std::string name;
+    std::string version;
+    std::string file;
+    /// The id of the manifest's index that has it; empty for the machine's default.
+    std::string index;
+    /// Set if it is one of the image's sources, rather than from an index.
+    std::string source;
+    std::uint64_t size = 0;
+    Digest sha256;
+    /// The locked projects that it requires of this interpreter.
+    Strings needs;
+    /// Asked for by the manifest, rather than pulled in.
+    bool manual = false;
+
+    [[nodiscard]] bool is_sdist() const { return !file.ends_with(".whl"); }
+    bool operator==(const LockedWheel&) const = default;
+};
+
+struct LockedPython {
+    /// Of the interpreter that they were resolved for, such as "3.11".
+    std::string version;
+    /// All that the manifest asked for, a line each.
+    Strings requested;
+    /// The pip that resolved them. It is not installed.
+    LockedWheel pip;
+    /// Sorted by name, which is unique. Wheels that stages build are not among them.
+    std::vector<LockedWheel> wheels;
+
+    bool operator==(const LockedPython&) const = default;
+};
+
+/// What a stage's `fetch` left in /deps, as the tar file that ingot makes of it.
+struct LockedFetch {
+    /// Of all that the step was given.
+    Digest request;
+    std::uint64_t size = 0;
+    Digest sha256;
+    /// "SHA256 PATH" for each regular file.
+    Strings files;
+
+    bool operator==(const LockedFetch&) const = default;
+};
+
 /// dpkg unpacks these packages, then configures those. Either list may be empty.
 struct Round {
     Strings unpack;
@@ -116,7 +169,8 @@ struct Wave {
     bool operator==(const Wave&) const = default;
 };
 
-/// Every fact that building one variant on one architecture takes from the network.
+/// Every fact that building one variant on one architecture takes from the network. It also
+/// describes the root of a stage.
 struct LockedImage {
     std::string variant;
     std::string arch;
@@ -147,13 +201,21 @@ struct LockedImage {
     Strings requested_keys;
     /// Sorted by name.
     std::vector<LockedSource> sources;
+    std::optional<LockedPython> python;
+    /// Sorted by name: the manifest's, and those that build source distributions.
+    std::vector<LockedImage> stages;
+    /// For a stage, its name and what it fetched.
+    std::string stage;
+    std::optional<LockedFetch> fetch;
 
-    /// Such as "amd64" or "cu128/arm64".
+    /// Such as "amd64", "cu128/arm64" or "amd64 stage:tf".
     [[nodiscard]] std::string label() const;
     /// Null when there is none.
     [[nodiscard]] const LockedPackage* find_package(std::string_view name) const;
     [[nodiscard]] const LockedRepo* find_repo(std::string_view id) const;
     [[nodiscard]] const LockedSource* find_source(std::string_view name) const;
+    [[nodiscard]] const LockedWheel* find_wheel(std::string_view name) const;
+    [[nodiscard]] const LockedImage* find_stage(std::string_view name) const;
     bool operator==(const LockedImage&) const = default;
 };
 

@@ -21,7 +21,7 @@ Lock parse_lock(std::string_view text, const std::string& file);
 
 std::string render_lock(const Lock& lock);
 
-/// The lock that an image carries: its own items, without Release data.
+/// The lock that an image carries: its own items, without Release data and stages.
 std::string render_embedded_lock(const LockedImage& image);
 
 }  // namespace ingot

@@ -51,6 +51,9 @@ LockedSource read_source(const Value& value) {
                         .url = in.text_or("url", ""),
                         .file = in.text("file", is_file_name),
                         .redist = in.text_or("redist", ""),
+                        .rev = in.text_or("rev", ""),
+                        .commit = in.text_or("commit", "", is_version),
+                        .submodules = in.list("submodules"),
                         .size = read_count(in.at("size")),
                         .sha256 = read_digest(in.at("sha256")),
                         .purl = in.text_or("purl", ""),
@@ -149,6 +152,47 @@ void read_packages_and_waves(Block& in, LockedImage& image) {
     }
 }
 
+LockedWheel read_wheel(const Value& value) {
+    Block in(value);
+    LockedWheel wheel{.name = in.text("name", is_package_name),
+                      .version = in.text("version"),
+                      .file = in.text("file", is_file_name),
+                      .index = in.text_or("index", ""),
+                      .source = in.text_or("source", ""),
+                      .size = read_count(in.at("size")),
+                      .sha256 = read_digest(in.at("sha256")),
+                      .needs = in.list("needs"),
+                      .manual = in.flag("manual")};
+    in.finish();
+    return wheel;
+}
+
+void read_python(const Value& value, LockedImage& image) {
+    Block in(value);
+    LockedPython& python = image.python.emplace(LockedPython{
+        .version = in.text_or("version", "", is_version), .requested = in.list("requested")});
+    if (const Value* pip = in.find("pip")) python.pip = read_wheel(*pip);
+    for (const Value& item : in.items("wheel")) {
+        LockedWheel wheel = read_wheel(item);
+        if (image.find_wheel(wheel.name) != nullptr) damaged(item, wheel.name + " is listed twice");
+        if (!wheel.source.empty() && image.find_source(wheel.source) == nullptr) {
+            damaged(item, fmt::format("there is no source `{}`", wheel.source));
+        }
+        python.wheels.push_back(std::move(wheel));
+    }
+    in.finish();
+}
+
+LockedFetch read_fetch(const Value& value) {
+    Block in(value);
+    LockedFetch fetch{.request = read_digest(in.at("request")),
+                      .size = read_count(in.at("size")),
+                      .sha256 = read_digest(in.at("sha256")),
+                      .files = in.list("files")};
+    in.finish();
+    return fetch;
+}
+
 /// Refuses what a later ingot wrote.
 int read_revision(const Value& value, std::string_view what, int newest) {
     if (value.integer() < 1) damaged(value, fmt::format("there is no such {}", what));
@@ -179,7 +223,8 @@ LockedImage read_image(const Value& value) {
         .driver = in.text_or("driver", "", is_version),
         .snapshot = in.text_or("snapshot", "", is_version),
         .requested_repos = in.list("requested-repos"),
-        .requested_keys = in.list("requested-keys")};
+        .requested_keys = in.list("requested-keys"),
+        .stage = in.text_or("name", "", is_file_name)};
     if (const Value* fragments = in.find("fragments")) {
         for (const auto& [name, revision] : fragments->table()) {
             image.fragments[name] = static_cast<int>(read_count(revision));
@@ -187,6 +232,15 @@ LockedImage read_image(const Value& value) {
     }
     read_repos_and_sources(in, image);
     read_packages_and_waves(in, image);
+    if (const Value* python = in.find("python")) read_python(*python, image);
+    if (const Value* fetch = in.find("fetch")) image.fetch = read_fetch(*fetch);
+    for (const Value& item : in.items("stage")) {
+        LockedImage stage = read_image(item);
+        if (image.find_stage(item.at("name").string()) != nullptr) {
+            damaged(item, stage.stage + " is listed twice");
+        }
+        image.stages.push_back(std::move(stage));
+    }
     in.finish();
     return image;
 }

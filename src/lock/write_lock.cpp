@@ -11,7 +11,14 @@ namespace {
 class Writer {
 public:
     void line(std::string_view text) { text_.append(text) += '\n'; }
-    void block(std::string_view name) { line(fmt::format("\n[[{}]]", name)); }
+    void block(std::string_view name) { line(fmt::format("\n[[{}{}]]", prefix_, name)); }
+    void table(std::string_view name) { line(fmt::format("\n[{}{}]", prefix_, name)); }
+    /// Starts a block that holds those that follow, until `leave`.
+    void enter(const std::string& name) {
+        block(name);
+        prefix_ += name + ".";
+    }
+    void leave(const std::string& name) { prefix_.resize(prefix_.size() - name.size() - 1); }
     void value(const std::string& key, const Value& item) {
         line(to_toml_key(key) + " = " + to_inline_toml(item));
     }
@@ -33,10 +40,11 @@ public:
 
 private:
     std::string text_;
+    std::string prefix_;
 };
 
 void write_repo(Writer& out, const LockedRepo& repo) {
-    out.block("image.repo");
+    out.block("repo");
     out.text("id", repo.id);
     if (!repo.url.starts_with("file:")) out.text("url", repo.url);
     out.value("suites", repo.suites);
@@ -55,7 +63,7 @@ void write_repo(Writer& out, const LockedRepo& repo) {
         out.line("'''");
     }
     for (const LockedRelease& release : repo.releases) {
-        out.block("image.repo.release");
+        out.block("repo.release");
         out.text("suite", release.suite);
         out.text("date", format_time(release.date));
         out.text("sha256", release.sha256.hex());
@@ -63,10 +71,13 @@ void write_repo(Writer& out, const LockedRepo& repo) {
 }
 
 void write_source(Writer& out, const LockedSource& source) {
-    out.block("image.source");
+    out.block("source");
     out.text("name", source.name);
     out.text("redist", source.redist);
     if (!source.url.starts_with("file:")) out.text("url", source.url);
+    out.text("rev", source.rev);
+    out.text("commit", source.commit);
+    out.list("submodules", source.submodules);
     out.text("file", source.file);
     out.value("size", source.size);
     out.text("sha256", source.sha256.hex());
@@ -76,7 +87,7 @@ void write_source(Writer& out, const LockedSource& source) {
 }
 
 void write_package(Writer& out, const LockedPackage& package) {
-    out.block("image.package");
+    out.block("package");
     out.text("name", package.name);
     out.text("version", package.version);
     out.text("arch", package.arch);
@@ -94,8 +105,43 @@ void write_package(Writer& out, const LockedPackage& package) {
     for (const auto& [field, text] : package.fields) out.value(field, text);
 }
 
-void write_image(Writer& out, const LockedImage& image) {
-    out.block("image");
+void write_wheel(Writer& out, const LockedWheel& wheel) {
+    out.text("name", wheel.name);
+    out.text("version", wheel.version);
+    out.flag("manual", wheel.manual);
+    out.text("index", wheel.index);
+    out.text("source", wheel.source);
+    out.text("file", wheel.file);
+    out.value("size", wheel.size);
+    out.text("sha256", wheel.sha256.hex());
+    out.list("needs", wheel.needs);
+}
+
+void write_python(Writer& out, const LockedPython& python) {
+    out.table("python");
+    out.text("version", python.version);
+    out.list("requested", python.requested);
+    if (!python.pip.name.empty()) {
+        out.table("python.pip");
+        write_wheel(out, python.pip);
+    }
+    for (const LockedWheel& wheel : python.wheels) {
+        out.block("python.wheel");
+        write_wheel(out, wheel);
+    }
+}
+
+void write_fetch(Writer& out, const LockedFetch& fetch) {
+    out.table("fetch");
+    out.text("request", fetch.request.hex());
+    out.value("size", fetch.size);
+    out.text("sha256", fetch.sha256.hex());
+    out.list("files", fetch.files);
+}
+
+void write_image(Writer& out, const LockedImage& image, const std::string& block) {
+    out.enter(block);
+    out.text("name", image.stage);
     out.text("variant", image.variant);
     out.text("arch", image.arch);
     out.text("distribution", image.distribution);
@@ -119,14 +165,18 @@ void write_image(Writer& out, const LockedImage& image) {
     for (const LockedSource& source : image.sources) write_source(out, source);
     for (const LockedPackage& package : image.packages) write_package(out, package);
     for (const Wave& wave : image.waves) {
-        out.block("image.wave");
+        out.block("wave");
         out.flag("added", wave.added);
         for (const Round& round : wave.rounds) {
-            out.block("image.wave.round");
+            out.block("wave.round");
             out.list("unpack", round.unpack);
             out.list("configure", round.configure);
         }
     }
+    if (image.python) write_python(out, *image.python);
+    if (image.fetch) write_fetch(out, *image.fetch);
+    for (const LockedImage& stage : image.stages) write_image(out, stage, "stage");
+    out.leave(block);
 }
 
 }  // namespace
@@ -135,13 +185,14 @@ std::string render_lock(const Lock& lock) {
     Writer out;
     out.line("# Written by `ingot lock`. Commit this file, and don't edit it.");
     out.value("format", lock_file_format);
-    for (const LockedImage& image : lock.images) write_image(out, image);
+    for (const LockedImage& image : lock.images) write_image(out, image, "image");
     return out.take();
 }
 
 std::string render_embedded_lock(const LockedImage& image) {
     Lock lock{.images = {image}};
     for (LockedRepo& repo : lock.images.front().repos) repo.releases.clear();
+    lock.images.front().stages.clear();
     return render_lock(lock);
 }
 

@@ -26,18 +26,23 @@ struct Base {
 /// Content named by `from`, `inputs` or `key`.
 struct Reference {
     /// A project file or folder, usable from the current directory. It may hold a glob. With a
-    /// `source`, it is instead a path or glob inside that archive; empty for the download itself,
-    /// and "." for all that it holds.
+    /// `source` or `stage`, it is instead a path or glob inside that archive, checkout or /out:
+    /// "." for all that it holds, and empty for a download itself.
     fs::path path;
     Origin origin;
     /// The name of an entry of `Manifest::sources`.
     std::string source;
+    /// The name of one of the image's stages.
+    std::string stage;
 };
 
-/// One entry of `[sources]`. Exactly one of `url`, `manual` and `redist` is set.
+/// One entry of `[sources]`. Exactly one of `url`, `git`, `manual` and `redist` is set.
 struct SourceSpec {
     /// http, https or file. A project path becomes a file URL.
     std::string url;
+    /// A repository's URL, and a branch, tag or commit of it. A project path becomes a file URL.
+    std::string git;
+    std::string rev;
     /// The name of a file that the user supplies.
     std::string manual;
     std::string help;
@@ -144,6 +149,55 @@ struct AptSpec {
     Strings provided;
 };
 
+/// An entry of `[repos]` with `pip`.
+struct PythonIndex {
+    std::string id;
+    /// Of its simple API, with no final slash.
+    std::string url;
+    /// Globs over normal names. If there are any, matching projects come from here alone and the
+    /// rest of the index is invisible.
+    Strings only;
+    std::string secret;
+    Origin origin;
+};
+
+/// A PEP 508 entry, from the manifest or from a requirements file.
+struct Requirement {
+    /// Normal, as in PEP 503.
+    std::string name;
+    Strings extras;
+    /// Such as ">=1.2,<2", without spaces; may be empty.
+    std::string versions;
+    /// What follows the ";"; may be empty.
+    std::string marker;
+    /// What follows an "@": a whole source, or a glob in a stage. A URL or a project path gets a
+    /// source of its own.
+    std::optional<Reference> file;
+    /// From `--hash`. If there are any, the file must have one of them.
+    std::vector<Digest> hashes;
+    /// Its own requirements are neither installed nor checked.
+    bool no_deps = false;
+    Origin origin;
+};
+
+struct PythonSpec {
+    /// A command that the apt package of the same name supplies, such as "python3.11".
+    std::string interpreter = "python3";
+    /// An absolute path; empty for /usr/local.
+    std::string venv;
+    /// Sorted by name, which repeats only where markers differ.
+    std::vector<Requirement> packages;
+    std::vector<Requirement> constraints;
+    /// Files uploaded after this time, such as "20160801T000000Z", are invisible; may be empty.
+    std::string as_of;
+    bool prereleases = false;
+    /// By id. The machine's default index is not among them.
+    std::vector<PythonIndex> indexes;
+    /// What the stages of source distributions get, beyond a compiler and Python's headers.
+    std::vector<PackageRequest> build_packages;
+    Origin origin;
+};
+
 /// One entry of `[files]`.
 struct FileSpec {
     enum class Kind { text, link, from, directory, remove };
@@ -183,7 +237,7 @@ struct GroupSpec {
     Origin origin;
 };
 
-/// A hook.
+/// The part that hooks, stages and tests have in common.
 struct StepSpec {
     /// The shell text, from `run` or read from `script`, with LF line ends.
     std::string script;
@@ -192,6 +246,14 @@ struct StepSpec {
     /// 0 means no limit.
     std::uint64_t timeout_seconds = 0;
     Origin origin;
+};
+
+struct TestSpec {
+    StepSpec step;
+    /// Any of "boot" and "gpu".
+    Strings needs;
+    /// A regular expression that the output must contain; may be empty.
+    std::string expect;
 };
 
 struct OciSpec {
@@ -217,7 +279,10 @@ enum class Format { chroot, tar, oci, docker };
 /// Takes a format's name as manifests and `--format` spell it.
 Format parse_format(const std::string& name, const Origin& origin);
 
-/// One image: a variant on an architecture, merged, expanded and validated.
+struct Stage;
+
+/// One image: a variant on an architecture, merged, expanded and validated. It also describes the
+/// root of a stage.
 struct Manifest {
     /// Empty when the manifest has no variants.
     std::string variant;
@@ -231,19 +296,41 @@ struct Manifest {
     /// The time, such as "20240131T000000Z", as of which the base is resolved; may be empty.
     std::string snapshot;
     Target target;
+    /// An image has all but those that stages alone refer to. A stage has those it refers to.
     std::map<std::string, SourceSpec> sources;
+    /// It includes the interpreter, if there is `python`.
     AptSpec apt;
+    std::optional<PythonSpec> python;
     /// Sorted by destination.
     std::vector<FileSpec> files;
     std::map<std::string, EnvSpec> env;
     std::map<std::string, UserSpec> users;
     std::map<std::string, GroupSpec> groups;
     std::map<std::string, StepSpec> hooks;
+    /// Each after those that it refers to, and otherwise by name. A stage's root has none.
+    std::vector<Stage> stages;
+    std::map<std::string, TestSpec> tests;
     OciSpec oci;
     /// Absolute, normal paths, sorted.
     Strings state;
     /// The merged, expanded TOML that the members above were read from, with each value's origin.
     Value document;
+};
+
+/// One entry of `[stages]`.
+struct Stage {
+    std::string name;
+    /// Its own `apt`, `python` and `files`, with the image's base, repositories and target.
+    Manifest root;
+    StepSpec step;
+    /// For an input's name, the patches to apply to it with -p1, in order.
+    std::map<std::string, std::vector<Reference>> patches;
+    /// Shell text that fills /deps from the network; may be empty.
+    std::string fetch;
+    /// Absolute, normal paths that are kept between runs.
+    Strings cache;
+    /// The name of a setting whose value `fetch` sees; may be empty.
+    std::string secret;
 };
 
 }  // namespace ingot

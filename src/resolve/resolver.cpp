@@ -184,7 +184,7 @@ LockedImage Resolver::resolve(const Manifest& manifest, const LockedImage* previ
         LockedImage kept = *previous;
         kept.sources = image.sources;
         if (problem.updated.empty() && !has_new_key_source(manifest, image, *previous) &&
-            lock_differences(manifest, kept).empty()) {
+            apt_differences(manifest, kept).empty()) {
             return kept;
         }
     }

@@ -9,9 +9,11 @@ namespace ingot {
 /// Which locked versions may move.
 struct Update {
     bool everything = false;
-    /// Entries of `[sources]`, and binary or source packages. A package stands for all binaries of
-    /// its source.
+    /// Entries of `[sources]`, Python projects, and binary or source packages. A package stands for
+    /// all binaries of its source.
     Strings packages;
+    /// If there are any, the update is for these stages rather than for the image.
+    Strings stages;
 };
 
 /// The packages of `image` that `name` stands for in an update.

@@ -118,7 +118,7 @@ LockedImage unresolved_image(const Manifest& manifest) {
     return image;
 }
 
-Strings lock_differences(const Manifest& manifest, const LockedImage& image) {
+Strings apt_differences(const Manifest& manifest, const LockedImage& image) {
     const LockedImage wanted = unresolved_image(manifest);
     if (wanted.distribution != image.distribution || wanted.codename != image.codename) {
         return {fmt::format("base is now {}:{}, not {}:{}", wanted.distribution, wanted.codename,
@@ -141,6 +141,10 @@ Strings lock_differences(const Manifest& manifest, const LockedImage& image) {
         differences.push_back(std::move(line));
     }
     return differences;
+}
+
+Strings lock_differences(const Manifest& manifest, const LockedImage& image) {
+    return apt_differences(manifest, image);
 }
 
 Strings lock_differences(const Project& project, const Lock& lock) {

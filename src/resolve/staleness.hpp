@@ -8,6 +8,8 @@ namespace ingot {
 /// How what the manifest asks for differs from what was locked, a phrase each; empty when the lock
 /// answers the manifest. These read no index and use no network.
 Strings lock_differences(const Manifest& manifest, const LockedImage& image);
+/// Only of what the Resolver locks: debs, repositories and sources.
+Strings apt_differences(const Manifest& manifest, const LockedImage& image);
 Strings lock_differences(const Project& project, const Lock& lock);
 
 /// Gives the lock's repositories and sources what a lock file leaves out: their paths on this

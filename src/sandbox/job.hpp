@@ -17,6 +17,13 @@ struct Bind {
     bool writable = false;
 };
 
+/// Connections to 127.0.0.1:`port` in a job without network go to an address that the host reaches.
+struct Forward {
+    std::uint16_t port = 0;
+    std::string host;
+    std::uint16_t host_port = 0;
+};
+
 /// A command to run in an image.
 struct Job {
     /// Holds `lower` (never written), and in `changes`, the overlay's `upper` folder.
@@ -35,12 +42,16 @@ struct Job {
     bool network = false;
     /// 0 means no limit.
     std::uint64_t timeout_seconds = 0;
+    std::vector<Forward> forwards;
+    /// The most memory that its processes may hold together; 0 means no limit.
+    std::uint64_t memory_bytes = 0;
 };
 
 struct Outcome {
     /// The exit code, or 128 plus the signal that ended the command.
     int status = 0;
     bool timed_out = false;
+    bool out_of_memory = false;
 };
 
 std::string encode_job(const Job& job);

@@ -21,9 +21,14 @@ enum class Shelf {
     layers,     ///< Which blob holds a layer, named by the layer's contents.
     blobs,      ///< Compressed layers, named by their SHA-256.
     supplied,   ///< Files from `ingot cache add`.
+    stages,     ///< Which download holds a stage's /out, named by the stage's inputs.
+    caches,     ///< The folders that stages keep between runs.
+    logs,       ///< The output of each stage's latest run.
+    failed,     ///< Failed stages, as their commands left them.
 };
-inline constexpr std::array<std::string_view, 9> shelf_names = {
-    "downloads", "partial", "indexes", "unpacked", "packs", "steps", "layers", "blobs", "supplied"};
+inline constexpr std::array<std::string_view, 13> shelf_names = {
+    "downloads", "partial",  "indexes", "unpacked", "packs", "steps", "layers",
+    "blobs",     "supplied", "stages",  "caches",   "logs",  "failed"};
 
 /// One user's cache. An entry is prepared at a `scratch` path and appears whole, by rename, so any
 /// number of threads and processes may share a store.

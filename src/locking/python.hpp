@@ -1,0 +1,13 @@
+#pragma once
+
+#include "locking/locker.hpp"
+
+namespace ingot {
+
+/// Gives `image`, whose debs and sources are locked, its `python` and the stages of its source
+/// distributions. What `previous` (which may be null) has stays, as far as the manifest and
+/// `update` allow; if they demand nothing, it runs nothing and uses no network.
+void lock_python(const Manifest& manifest, const LockedImage* previous, const Update& update,
+                 Locker& locker, LockedImage& image);
+
+}  // namespace ingot

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "fetch/fetcher.hpp"
+#include "lock/lock.hpp"
+#include "manifest/manifest.hpp"
+
+namespace ingot {
+
+/// A download for each of `wheels`, in their order. Indexes are asked only for those that are no
+/// sources and that the store lacks.
+std::vector<Download> wheel_downloads(const std::vector<const LockedWheel*>& wheels,
+                                      const PythonSpec& python, const LockedImage& image,
+                                      const Settings& settings, Fetcher& fetcher, Store& store);
+
+}  // namespace ingot
