@@ -9,6 +9,7 @@
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "support/zip.hpp"
 
 namespace ingot::test {
 namespace {
@@ -85,6 +86,10 @@ std::string write_archive(int format, const std::vector<Member>& members,
 
 std::string tar_bytes(const std::vector<Member>& members) {
     return write_archive(ARCHIVE_FORMAT_TAR_GNUTAR, members);
+}
+
+std::string zip_bytes(const std::vector<Member>& members) {
+    return write_archive(ARCHIVE_FORMAT_ZIP, members);
 }
 
 std::string ar_bytes(const std::vector<Member>& members) {

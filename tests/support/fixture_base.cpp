@@ -1,8 +1,7 @@
-#include <set>
-
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "support/deb.hpp"
+#include "support/libraries.hpp"
 
 namespace ingot::test {
 namespace {
@@ -22,18 +21,6 @@ fs::path host_program(const std::string& name) {
         if (fs::exists(folder / name)) return folder / name;
     }
     throw WorkError("the host has no " + name, "Run scripts/setup.");
-}
-
-/// The dynamic loader is among them. ldd's status is ignored, since a static program fails it.
-std::set<std::string> libraries_of(Strings paths) {
-    paths.insert(paths.begin(), "ldd");
-    const ProcessOptions plain = {
-        .environment = {{"LD_PRELOAD", std::nullopt}, {"LD_LIBRARY_PATH", std::nullopt}}};
-    std::set<std::string> libraries;
-    for (const std::string& word : split_words(run_process(paths, plain).output)) {
-        if (word.starts_with('/') && !word.ends_with(':')) libraries.insert(word);
-    }
-    return libraries;
 }
 
 std::vector<Member> skeleton() {
@@ -86,6 +73,18 @@ Deb make_fixture_base() {
 }
 
 }  // namespace
+
+// ldd's status is ignored, since a static program fails it.
+std::set<std::string> libraries_of(Strings paths) {
+    paths.insert(paths.begin(), "ldd");
+    const ProcessOptions plain = {
+        .environment = {{"LD_PRELOAD", std::nullopt}, {"LD_LIBRARY_PATH", std::nullopt}}};
+    std::set<std::string> libraries;
+    for (const std::string& word : split_words(run_process(paths, plain).output)) {
+        if (word.starts_with('/') && !word.ends_with(':')) libraries.insert(word);
+    }
+    return libraries;
+}
 
 const Deb& fixture_base() {
     static const Deb deb = make_fixture_base();

@@ -41,7 +41,11 @@ void send(std::string body, const Fault& fault, httplib::Response& response) {
         while (stall && sink.is_writable()) usleep(10'000);
         return sent == body.size();
     };
-    response.set_content_provider(size, "application/octet-stream", std::move(provide));
+    const std::string type = response.has_header("Content-Type")
+                                 ? response.get_header_value("Content-Type")
+                                 : "application/octet-stream";
+    response.headers.erase("Content-Type");
+    response.set_content_provider(size, type.c_str(), std::move(provide));
 }
 
 /// Returns the status.
