@@ -20,20 +20,22 @@ std::optional<Answer> recall(const Store& store, const std::string& entry) {
     const std::optional<fs::path> path = store.find(Shelf::indexes, entry);
     if (!path) return std::nullopt;
     const Strings lines = split(read_file(*path), '\n');
-    if (lines.size() != 4) return std::nullopt;
-    const Answer answer{.file = find_download(store, {.sha256 = Digest::parse(lines[0])}),
-                        .source = lines[1],
-                        .validators = {lines[2], lines[3]}};
+    if (lines.size() < 4) return std::nullopt;
+    Answer answer{.file = find_download(store, {.sha256 = Digest::parse(lines[0])}),
+                  .source = lines[1],
+                  .validators = {lines[2], lines[3]}};
     if (lines[0].empty()) return answer;
+    if (answer.file && lines.size() > 4) answer.file->url = lines[4];
     const bool intact = answer.file && Digest::of_file(answer.file->path) == answer.file->sha256;
     return intact ? std::optional(answer) : std::nullopt;
 }
 
 void remember(Store& store, const std::string& entry, const Answer& answer) {
-    store.put(Shelf::indexes, entry,
-              join({answer.file ? answer.file->sha256.hex() : "", answer.source,
-                    answer.validators.etag, answer.validators.last_modified},
-                   "\n"));
+    store.put(
+        Shelf::indexes, entry,
+        join({answer.file ? answer.file->sha256.hex() : "", answer.source, answer.validators.etag,
+              answer.validators.last_modified, answer.file ? answer.file->url : ""},
+             "\n"));
 }
 
 }  // namespace
@@ -67,6 +69,7 @@ Fetched fetch_current_file(const FetchContext& context, const Location& location
     }
     // Only an answer with a file has validators, and so can be unchanged.
     if (!answer.file) return previous.file.value_or(Fetched());
+    answer.file->url = retrieval.last_url().empty() ? url : retrieval.last_url();
     Fetched fetched = *answer.file;
     answer.validators = retrieval.version();
     remember(context.store, entry, answer);

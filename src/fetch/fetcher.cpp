@@ -180,6 +180,10 @@ Fetched Fetcher::require_current(const Location& location) {
     return fetch_current_file(state_->context, location);
 }
 
+std::string Fetcher::url_of(const Location& location) {
+    return state_->transport.url_of(location);
+}
+
 bool Fetcher::accepts_stale(const Location& repository) {
     return state_->transport.accepts_stale(repository);
 }

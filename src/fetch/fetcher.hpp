@@ -26,6 +26,8 @@ struct Location {
     std::string secret;
     /// `url` is on the repository's server without being its URL, so its mirror doesn't apply.
     bool beside_repo = false;
+    /// The media types to ask for, as in an Accept header; empty takes any.
+    std::string accept;
 };
 
 struct Download {
@@ -47,6 +49,8 @@ struct Download {
 struct Fetched {
     fs::path path;
     Digest sha256;
+    /// For a file that changes, where mirrors and redirects led: the base of its relative links.
+    std::string url;
 };
 
 /// The bytes that arrived don't have the expected size or hash. They are not kept.
@@ -103,6 +107,9 @@ public:
     std::optional<Fetched> fetch_current(const Location& location);
     /// As `fetch_current`, but a NotFoundError says what the server answered.
     Fetched require_current(const Location& location);
+
+    /// What this machine asks for in place of `location`. It may hold a mirror's credentials.
+    std::string url_of(const Location& location);
 
     /// Whether this machine accepts an expired Release file from a repository: `allow-stale` names
     /// it, or its mirror is the host's and the host's apt has that check off.

@@ -72,18 +72,6 @@ std::string remedy_for(CURLcode code, const std::string& url, std::string_view p
         table);
 }
 
-/// The URL that a Location header means; empty if it means none.
-std::string resolve_url(const std::string& base, const std::string& location) {
-    const std::unique_ptr<CURLU, void (*)(CURLU*)> url(curl_url(), curl_url_cleanup);
-    const auto apply = [&](const std::string& text) {
-        return curl_url_set(url.get(), CURLUPART_URL, text.c_str(), 0) == CURLUE_OK;
-    };
-    char* text = nullptr;
-    if (location.empty() || !apply(base) || !apply(join_url(location, ""))) return "";
-    if (curl_url_get(url.get(), CURLUPART_URL, &text, 0) != CURLUE_OK) return "";
-    return std::unique_ptr<char, void (*)(void*)>(text, curl_free).get();
-}
-
 /// One request and its reply, on a borrowed handle.
 class Exchange {
 public:
@@ -215,6 +203,9 @@ private:
         if (transfer_.known.etag.empty()) {
             add_header("If-Modified-Since", transfer_.known.last_modified);
         }
+        add_header("Accept", transfer_.accept);
+        // Whatever comes in several media types is text, which compresses well.
+        if (!transfer_.accept.empty() && transfer_.offset == 0) set(CURLOPT_ACCEPT_ENCODING, "");
         if (transfer_.changes) add_header("Cache-Control", "max-age=0");
         set(CURLOPT_HTTPHEADER, headers_);
     }
@@ -262,6 +253,17 @@ private:
 };
 
 }  // namespace
+
+std::string resolve_url(const std::string& base, const std::string& location) {
+    const std::unique_ptr<CURLU, void (*)(CURLU*)> url(curl_url(), curl_url_cleanup);
+    const auto apply = [&](const std::string& text) {
+        return curl_url_set(url.get(), CURLUPART_URL, text.c_str(), 0) == CURLUE_OK;
+    };
+    char* text = nullptr;
+    if (location.empty() || !apply(base) || !apply(join_url(location, ""))) return "";
+    if (curl_url_get(url.get(), CURLUPART_URL, &text, 0) != CURLUE_OK) return "";
+    return std::unique_ptr<char, void (*)(void*)>(text, curl_free).get();
+}
 
 TransferResult HttpClient::get(const Transfer& transfer, const Identity& identity,
                                const std::string& usual_proxy) {

@@ -9,6 +9,9 @@
 
 namespace ingot {
 
+/// The URL that a link or a Location header at `base` means; empty if it means none.
+std::string resolve_url(const std::string& base, const std::string& location);
+
 /// The adapter for libcurl. Any thread may call it; connections are kept for later calls. It
 /// follows the environment's proxy and CA variables.
 class HttpClient {

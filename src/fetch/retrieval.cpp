@@ -171,6 +171,7 @@ TransferResult Retrieval::read_once(Transfer transfer, Draft& draft) {
         report(draft.size());
     };
     TransferResult result = context_.transport.read(location_, transfer);
+    last_url_ = result.last_url;
     if (begun) version_ = result.validators;
     if (result.open_ended && draft.size() < download_.size.value_or(0)) {
         result.outcome = Outcome::transient;

@@ -33,6 +33,8 @@ public:
     std::optional<Fetched> refresh(const Location& location, const Validators& known);
     /// The version that last arrived.
     [[nodiscard]] const Validators& version() const { return version_; }
+    /// Where it came from, after redirects; empty for a local file.
+    [[nodiscard]] const std::string& last_url() const { return last_url_; }
 
 private:
     /// Nothing if it was stopped.
@@ -60,6 +62,7 @@ private:
     /// The most bytes that the draft has held.
     std::uint64_t furthest_ = 0;
     Validators version_;
+    std::string last_url_;
 };
 
 }  // namespace ingot

@@ -35,6 +35,8 @@ struct Transfer {
     Validators known;
     /// The file changes, so a cache on the way has to ask its source.
     bool changes = false;
+    /// As Location::accept.
+    std::string accept;
     /// Called before any bytes, with the offset of the first: the one asked for, or 0.
     std::function<void(std::uint64_t)> begin;
     /// What it throws ends the transfer and reaches the caller.
@@ -65,6 +67,8 @@ struct TransferResult {
     /// The server marked the end of the file only by hanging up, so it may have been cut short.
     bool open_ended = false;
     std::string new_url;
+    /// The last URL that was asked; empty for a local file.
+    std::string last_url;
     /// The HTTP status of a reply that was not the file.
     long status = 0;
 };

@@ -94,12 +94,14 @@ TransferResult Transport::read(const Location& location, const Transfer& transfe
 TransferResult Transport::read_http(const Location& location, Transfer transfer) {
     const std::string first_url = transfer.url;
     transfer.url = without_credentials(first_url);
+    transfer.accept = location.accept;
     for (int redirects = 0; redirects <= most_redirects; ++redirects) {
         const Identity identity = credentials_.identity_for(location, first_url, transfer.url);
         TransferResult result = http_.get(transfer, identity, host_apt_.proxy_for(transfer.url));
         if (result.status == 401 || result.status == 403) {
             result.remedy = remedy_for_refusal(identity, transfer.url);
         }
+        result.last_url = transfer.url;
         if (result.outcome != Outcome::moved) return result;
         // The new URL may hold a token, so no message shows it.
         if (!may_follow(transfer.url, result.new_url)) {

@@ -25,19 +25,6 @@ std::string escape_path(std::string_view path) {
     return escape(path, "/-._~");
 }
 
-std::string unescape(std::string_view text) {
-    std::string plain;
-    for (std::size_t i = 0; i < text.size(); ++i) {
-        unsigned char byte = 0;
-        const char* digits = text.data() + i + 1;
-        const bool escaped = text[i] == '%' && i + 2 < text.size() &&
-                             std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-        plain += escaped ? static_cast<char>(byte) : text[i];
-        if (escaped) i += 2;
-    }
-    return plain;
-}
-
 std::string_view without_final_slashes(std::string_view text) {
     return text.substr(0, text.find_last_not_of('/') + 1);
 }
@@ -61,6 +48,19 @@ Offsets offsets_in(std::string_view url) {
 }
 
 }  // namespace
+
+std::string unescape(std::string_view text) {
+    std::string plain;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        unsigned char byte = 0;
+        const char* digits = text.data() + i + 1;
+        const bool escaped = text[i] == '%' && i + 2 < text.size() &&
+                             std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+        plain += escaped ? static_cast<char>(byte) : text[i];
+        if (escaped) i += 2;
+    }
+    return plain;
+}
 
 std::string join_url(std::string_view url, std::string_view path) {
     std::string base = escape(url, "/-._~%:?#[]@!$&'()*+,;=");

@@ -11,6 +11,9 @@ namespace ingot {
 /// The URL of a literal `path` beneath `url`. What `url` already escapes stays as it is.
 std::string join_url(std::string_view url, std::string_view path);
 
+/// Turns each %XX into its byte.
+std::string unescape(std::string_view text);
+
 /// A URL as it is; a folder, relative to `base`, as a file: URL.
 std::string url_or_folder(const std::string& text, const fs::path& base);
 
