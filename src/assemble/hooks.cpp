@@ -14,13 +14,7 @@ const std::string working_folder = hook_folder + "/inputs";
 void add_inputs(Tree& tree, const StepSpec& hook, const BuildInput& input) {
     tree.put(working_folder, {});
     for (const auto& [name, reference] : hook.inputs) {
-        const Selection selection = select(reference, input);
-        const std::string path = fmt::format("{}/{}", working_folder, name);
-        if (!selection.is_folder && selection.tree.size() == 2) {
-            tree.put(path, std::prev(selection.tree.end())->second);
-            continue;
-        }
-        for (const auto& [inner, node] : selection.tree) tree.put(path + inner, node);
+        select(reference, input).place(tree, fmt::format("{}/{}", working_folder, name));
     }
 }
 

@@ -1,17 +1,11 @@
 #pragma once
 
 #include "assemble/build_input.hpp"
+#include "assemble/selection.hpp"
 
 namespace ingot {
 
-/// What a reference names, as the top-level entries of a tree. All of it is root's.
-struct Selection {
-    Tree tree;
-    /// The reference named one folder, and `tree` is its contents.
-    bool is_folder = false;
-};
-
-/// Throws an InputError if the reference matches nothing.
+/// Throws an InputError if the reference matches nothing. It runs a stage if need be.
 Selection select(const Reference& reference, const BuildInput& input);
 
 }  // namespace ingot

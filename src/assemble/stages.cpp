@@ -1,13 +1,111 @@
 #include "assemble/stages.hpp"
 
-namespace ingot {
+#include <fcntl.h>
+#include <fmt/core.h>
 
-const Tree& Stages::output(const std::string& name) {
-    throw WorkError("stages cannot run yet: " + name);
+#include "assemble/archives.hpp"
+#include "assemble/stage_key.hpp"
+#include "assemble/stage_run.hpp"
+#include "lock/lock_file.hpp"
+
+namespace ingot {
+namespace {
+
+/// On the `stages` shelf, a key leads to an archive, and this name to the key last built.
+std::string name_of_latest(const LockedImage& root) {
+    return "latest-" + Digest::of(render_lock({.images = {root}})).hex();
 }
 
-const Tree& Stages::output(const Stage& stage, const LockedImage& /*root*/) {
-    return output(stage.name);
+std::optional<Digest> read_link(const Store& store, const std::string& name) {
+    const std::optional<fs::path> entry = store.find(Shelf::stages, name);
+    return entry ? Digest::parse(read_file(*entry)) : std::nullopt;
+}
+
+}  // namespace
+
+const Tree& Stages::output(const std::string& name) {
+    const Stage& stage = find(name);
+    return output(stage, *lock_.find_stage(name));
+}
+
+const Tree& Stages::output(const Stage& stage, const LockedImage& root) {
+    return result(stage, root).tree;
+}
+
+Digest Stages::archive(const std::string& name) {
+    const Stage& stage = find(name);
+    return result(stage, *lock_.find_stage(name)).archive;
+}
+
+int Stages::enter(const std::string& name, const Strings& arguments) {
+    const Stage& stage = find(name);
+    const LockedImage& root = *lock_.find_stage(name);
+    const Digest key = key_of(stage, root);
+    Payloads payloads(stage.root, root, tools_);
+    const BuildInput input{stage.root, root, payloads, tools_, *this};
+    return StageRun(stage, key, input).enter(arguments);
+}
+
+const Stage& Stages::find(const std::string& name) const {
+    Strings names;
+    for (const Stage& stage : image_.stages) {
+        if (stage.name == name) return stage;
+        names.push_back(stage.name);
+    }
+    throw InputError(fmt::format("the manifest has no stage `{}`", name),
+                     names.empty() ? "" : "Its stages are " + join(names, ", ") + ".");
+}
+
+Digest Stages::key_of(const Stage& stage, const LockedImage& root) {
+    return stage_key(stage, root, [this](const std::string& name) { return archive(name); });
+}
+
+const Stages::Result& Stages::result(const Stage& stage, const LockedImage& root) {
+    if (const auto known = results_.find(&root); known != results_.end()) return known->second;
+    const Digest key = key_of(stage, root);
+    std::optional<Result> found = stored(stage, key);
+    if (found) tools_.reporter.note(fmt::format("Stage {} is cached", stage.name));
+    const Result& made = results_[&root] = found ? std::move(*found) : build(stage, root, key);
+    tools_.contents.store().put(Shelf::stages, name_of_latest(root), key.hex());
+    return made;
+}
+
+std::optional<Stages::Result> Stages::stored(const Stage& stage, const Digest& key) const {
+    const std::optional<Digest> archive = read_link(tools_.contents.store(), key.hex());
+    // The archive is the result, so it is marked as used even if its unpacked files serve.
+    if (!archive || !tools_.contents.store().find(Shelf::downloads, archive->hex())) {
+        return std::nullopt;
+    }
+    std::optional<Tree> tree = stored_archive(*archive, "/out of " + stage.name, tools_);
+    if (!tree) return std::nullopt;
+    return Result{*archive, std::move(*tree)};
+}
+
+Stages::Result Stages::build(const Stage& stage, const LockedImage& root, const Digest& key) {
+    Store& store = tools_.contents.store();
+    const fs::path log =
+        store.entry(Shelf::logs, fmt::format("{}-{}.log", stage.name, key.hex().substr(0, 12)));
+    const File turn = claim(log, O_RDWR | O_CREAT,
+                            "Waiting for another build of stage " + stage.name, tools_.reporter);
+    if (std::optional<Result> meanwhile = stored(stage, key)) return std::move(*meanwhile);
+
+    Payloads payloads(stage.root, root, tools_);
+    const BuildInput input{stage.root, root, payloads, tools_, *this};
+    StageRun run(stage, key, input);
+    // Making the root takes a while, and the project's files are read at its end.
+    const Digest key_as_read = key_of(stage, root);
+    const Digest archive = run.run(log);
+    store.put(Shelf::stages, key_as_read.hex(), archive.hex());
+    return {archive, archive_tree(archive, "/out of " + stage.name, tools_,
+                                  [&] { return store.entry(Shelf::downloads, archive.hex()); })};
+}
+
+Strings entries_of_stage(const LockedImage& root, const Store& store) {
+    Strings names = {name_of_latest(root)};
+    while (const std::optional<Digest> next = read_link(store, names.back())) {
+        names.push_back(next->hex());
+    }
+    return names;
 }
 
 }  // namespace ingot

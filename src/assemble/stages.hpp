@@ -15,12 +15,32 @@ public:
     const Tree& output(const std::string& name);
     /// The same for any stage, such as that of a source distribution.
     const Tree& output(const Stage& stage, const LockedImage& root);
+    /// The tar file of a stage's /out, on the `downloads` shelf.
+    Digest archive(const std::string& name);
+
+    /// Runs a command in a stage, in place of its script: in the root that its last run left, if
+    /// that failed on the same inputs. Returns the command's status.
+    int enter(const std::string& name, const Strings& arguments);
 
 private:
+    struct Result {
+        Digest archive;
+        Tree tree;
+    };
+
+    [[nodiscard]] const Stage& find(const std::string& name) const;
+    const Result& result(const Stage& stage, const LockedImage& root);
+    Digest key_of(const Stage& stage, const LockedImage& root);
+    [[nodiscard]] std::optional<Result> stored(const Stage& stage, const Digest& key) const;
+    Result build(const Stage& stage, const LockedImage& root, const Digest& key);
+
     const Manifest& image_;
     const LockedImage& lock_;
     const Toolbox& tools_;
-    std::map<const LockedImage*, Tree> outputs_;
+    std::map<const LockedImage*, Result> results_;
 };
+
+/// The names of the store's entries that hold the latest result of a locked stage.
+Strings entries_of_stage(const LockedImage& root, const Store& store);
 
 }  // namespace ingot

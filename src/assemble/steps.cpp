@@ -2,25 +2,15 @@
 
 #include <fmt/core.h>
 
+#include "assemble/job_log.hpp"
+
 namespace ingot {
 namespace {
 
-constexpr std::size_t lines_shown = 30;
-constexpr std::uint64_t bytes_read_of_log = std::uint64_t{16} * 1024;
 constexpr std::string_view service_policy = "/usr/sbin/policy-rc.d";
 constexpr std::string_view forbid_services = "#!/bin/sh\nexit 101\n";
 /// What scripts are told where the image has no kernel of its own.
 constexpr std::string_view neutral_kernel = "6.1.0-ingot";
-
-Strings end_of(const fs::path& log) {
-    const File file = File::open(log);
-    const std::uint64_t length = std::min(file.size(), bytes_read_of_log);
-    std::string text;
-    file.read_range(file.size() - length, length, [&](std::string_view piece) { text += piece; });
-    Strings lines = split_lines(text);
-    if (lines.size() > lines_shown) lines.erase(lines.begin(), lines.end() - lines_shown);
-    return lines;
-}
 
 /// dpkg's own line names the package: "dpkg: error processing package NAME (--configure):".
 std::string culprit(const Strings& lines) {
@@ -32,6 +22,14 @@ std::string culprit(const Strings& lines) {
         }
     }
     return "";
+}
+
+std::string how_it_ended(const Job& job, const Outcome& outcome, const Strings& lines) {
+    if (outcome.timed_out) return fmt::format("ran past its timeout of {} s", job.timeout_seconds);
+    if (outcome.out_of_memory) {
+        return "used more than the memory limit of " + format_bytes(job.memory_bytes);
+    }
+    return fmt::format("failed{} with status {}", culprit(lines), outcome.status);
 }
 
 }  // namespace
@@ -82,7 +80,7 @@ Tree Steps::cached(const std::string& label, CacheKey key, Tree tree,
     return tree;
 }
 
-void Steps::run(const std::string& what, Job job, const Variables& variables) {
+Job Steps::prepared(Job job, const Variables& variables) {
     Variables all = variables;
     all.insert({{"PATH", std::string(default_path)},
                 {"HOME", "/root"},
@@ -95,20 +93,26 @@ void Steps::run(const std::string& what, Job job, const Variables& variables) {
                 {"SOURCE_DATE_EPOCH", std::to_string(lock_.timestamp)}});
     job.environment = assignments(all);
     job.kernel_release = kernel_release();
-    job.log = workspace().exchange().parent_path() / "log";
+    return job;
+}
 
+void Steps::run(const std::string& what, Job job, const Variables& variables,
+                const Output& output) {
+    job = prepared(std::move(job), variables);
+    if (job.log.empty()) job.log = workspace().exchange().parent_path() / "log";
+    JobLog log(job.log, output.secret, [&](std::string_view line) {
+        if (output.prefix.empty()) return tools_.reporter.detail(line);
+        tools_.reporter.note(fmt::format("{}| {}", output.prefix, line));
+    });
     const Outcome outcome = workspace().run(job);
-    File::open(job.log).read_rest(
-        [&](std::string_view text) { tools_.reporter.detail(trim(text)); });
+    const Strings lines = log.finish();
     if (outcome.status == 0) return;
-    const Strings lines = end_of(job.log);
-    const std::string how =
-        outcome.timed_out ? fmt::format("ran past its timeout of {} s", job.timeout_seconds)
-                          : fmt::format("failed{} with status {}", culprit(lines), outcome.status);
     throw WorkError(
-        fmt::format("{} {}{}", what, how,
+        fmt::format("{} {}{}", what, how_it_ended(job, outcome, lines),
                     lines.empty() ? "" : ". Its output ends:\n  | " + join(lines, "\n  | ")),
-        "Steps have no network and no input. Build with -v to see all of the output.");
+        output.remedy.empty()
+            ? "Steps have no network and no input. Build with -v to see all of the output."
+            : output.remedy);
 }
 
 void Steps::run_ldconfig() {
@@ -116,7 +120,7 @@ void Steps::run_ldconfig() {
 }
 
 Workspace& Steps::workspace() {
-    return workspace_ ? *workspace_ : workspace_.emplace(tools_.contents, tools_.sandbox);
+    return workspace_ ? *workspace_ : workspace_.emplace(tools_.contents, tools_.sandbox, medium_);
 }
 
 std::string Steps::kernel_release() {

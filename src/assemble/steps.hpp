@@ -11,7 +11,19 @@ namespace ingot {
 /// Every step starts from a tree as the cache would give it, so cold and warm builds agree.
 class Steps {
 public:
-    Steps(const Toolbox& tools, const LockedImage& lock) : tools_(tools), lock_(lock) {}
+    /// What becomes of a job's output.
+    struct Output {
+        /// If there is one, each line is shown after it, rather than only on request.
+        std::string prefix;
+        /// Text that must not be shown.
+        std::string secret;
+        /// The next step, should the job fail.
+        std::string remedy;
+    };
+
+    Steps(const Toolbox& tools, const LockedImage& lock,
+          Workspace::Medium medium = Workspace::Medium::memory)
+        : tools_(tools), lock_(lock), medium_(medium) {}
 
     [[nodiscard]] std::optional<Tree> find(const Digest& key) const;
     void save(const Digest& key, const Tree& tree) const;
@@ -22,9 +34,11 @@ public:
     Tree cached(const std::string& label, CacheKey key, Tree tree,
                 const std::function<void()>& work);
 
-    /// Runs a job as root, with the build's environment beneath `variables`. If it fails, throws
-    /// "`what` failed" with the end of its output.
-    void run(const std::string& what, Job job, const Variables& variables = {});
+    /// Gives a job the build's environment, beneath `variables`.
+    Job prepared(Job job, const Variables& variables);
+    /// Prepares a job and runs it. If it fails, throws "`what` failed" with the end of its output.
+    void run(const std::string& what, Job job, const Variables& variables = {},
+             const Output& output = {});
     void run_ldconfig();
     Workspace& workspace();
 
@@ -33,6 +47,7 @@ private:
 
     const Toolbox& tools_;
     const LockedImage& lock_;
+    Workspace::Medium medium_;
     std::optional<Workspace> workspace_;
 };
 

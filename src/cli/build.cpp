@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "assemble/stages.hpp"
 #include "cli/builder.hpp"
 #include "cli/commands.hpp"
 #include "emit/emit.hpp"
@@ -57,6 +58,7 @@ public:
                 {"-f,--format", "Formats to write instead of the manifest's, as F,F", &formats_},
                 {"-o,--output", "The folder for the outputs (default: output/NAME)", &output_},
                 {"--compression", "gzip or zstd, instead of the manifest's", &compression_},
+                {"--stage", "Build only this stage, and print where its result is", &stage_},
                 {"--locked", "Fail if the lock would have to change", &locked_},
                 {"--timings", "Show when each phase ran, and for how long", &timings_}};
     }
@@ -67,6 +69,7 @@ public:
         Builder builder(invocation, manifest_, locked_);
         const Project& project = builder.project();
         const std::vector<const Manifest*> images = invocation.selected(project);
+        if (!stage_.empty()) return build_stage(invocation, builder, images);
 
         Value::Array json;
         std::string text;
@@ -91,6 +94,27 @@ public:
     }
 
 private:
+    int build_stage(Invocation& invocation, Builder& builder,
+                    const std::vector<const Manifest*>& images) const {
+        Value::Array json;
+        std::string text;
+        for (const Manifest* image : images) {
+            builder.with_stages(*image, [&](Stages& stages) {
+                const std::string sha256 = stages.archive(stage_).hex();
+                const std::string file = invocation.store().entry(Shelf::downloads, sha256);
+                json.emplace_back(Value::Table{{"variant", image->variant},
+                                               {"arch", image->arch},
+                                               {"stage", stage_},
+                                               {"sha256", sha256},
+                                               {"file", file}});
+                text += file + '\n';
+            });
+        }
+        invocation.print(Value::Table{{"stages", json}}, text);
+        return 0;
+    }
+
+    std::string stage_;
     std::string manifest_ = "ingot.toml";
     Strings formats_;
     std::string output_;

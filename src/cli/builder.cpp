@@ -21,10 +21,16 @@ Builder::Builder(Invocation& invocation, const fs::path& manifest, bool locked)
 void Builder::with_input(const Manifest& manifest,
                          const std::function<void(const BuildInput&)>& use) {
     const LockedImage& image = *lock_.find(manifest.variant, manifest.arch);
-    Stages stages(manifest, image, tools_);
-    Payloads payloads(manifest, image, tools_);
-    try {
+    with_stages(manifest, [&](Stages& stages) {
+        Payloads payloads(manifest, image, tools_);
         use({manifest, image, payloads, tools_, stages});
+    });
+}
+
+void Builder::with_stages(const Manifest& manifest, const std::function<void(Stages&)>& use) {
+    Stages stages(manifest, *lock_.find(manifest.variant, manifest.arch), tools_);
+    try {
+        use(stages);
     } catch (const MissingError& missing) {
         if (project().path == "ingot.toml") throw;
         throw missing.for_manifest(project().path);

@@ -14,6 +14,8 @@ public:
     [[nodiscard]] const Project& project() const { return opened_.project; }
     /// Starts fetching one image's packages, and calls `use` meanwhile.
     void with_input(const Manifest& manifest, const std::function<void(const BuildInput&)>& use);
+    /// Calls `use` with one image's stages, and fetches nothing of the image itself.
+    void with_stages(const Manifest& manifest, const std::function<void(Stages&)>& use);
 
 private:
     OpenProject opened_;

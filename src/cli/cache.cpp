@@ -1,12 +1,16 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 #include <ctime>
 
+#include "assemble/stages.hpp"
 #include "cli/commands.hpp"
 #include "cli/invocation.hpp"
+#include "lock/changes.hpp"
 #include "lock/lock_file.hpp"
+#include "sandbox/namespaces.hpp"
 #include "store/garbage.hpp"
 #include "store/supplied.hpp"
 
@@ -49,17 +53,34 @@ std::uint64_t parse_size(std::string_view text) {
                      "The units are B, KiB, MiB, GiB and TiB, or kB, MB, GB and TB.");
 }
 
-void spare_needs_of(const fs::path& file, GarbageRule& rule) {
+Lock lock_to_keep(const fs::path& file) {
     const fs::path path = file.extension() == ".toml" ? lock_path(file) : file;
-    const std::optional<Lock> lock = read_lock(path);
-    if (!lock) {
-        throw InputError(fmt::format("there is no lock file {} to keep", path.native()),
-                         "Check the path, or run `ingot lock`. Nothing was removed.");
+    if (std::optional<Lock> lock = read_lock(path)) return std::move(*lock);
+    throw InputError(fmt::format("there is no lock file {} to keep", path.native()),
+                     "Check the path, or run `ingot lock`. Nothing was removed.");
+}
+
+void spare_needs_of(const Lock& lock, const Store& store, GarbageRule& rule) {
+    for (const LockedImage* root : all_roots(lock)) {
+        for (const auto& package : root->packages) rule.spared.insert(package.sha256.hex());
+        for (const auto& source : root->sources) rule.spared.insert(source.sha256.hex());
+        if (root->fetch) rule.spared.insert(root->fetch->sha256.hex());
+        for (const std::string& name : entries_of_stage(*root, store)) rule.spared.insert(name);
+        if (!root->python) continue;
+        rule.spared.insert(root->python->pip.sha256.hex());
+        for (const auto& wheel : root->python->wheels) rule.spared.insert(wheel.sha256.hex());
     }
-    for (const LockedImage& image : lock->images) {
-        for (const auto& package : image.packages) rule.spared.insert(package.sha256.hex());
-        for (const auto& source : image.sources) rule.spared.insert(source.sha256.hex());
-    }
+}
+
+/// An ordinary user's stages may have left files of subordinate ids, or read-only folders.
+void gain_access_to_stage_files(const fs::path& folder) {
+    if (geteuid() == 0) return;
+    const auto has_any = [&] {
+        const Store store(folder);
+        return !fs::is_empty(store.directory(Shelf::caches)) ||
+               !fs::is_empty(store.directory(Shelf::failed));
+    };
+    if (has_any()) enter_namespaces();
 }
 
 /// Entries and bytes, by shelf and in all.
@@ -125,6 +146,7 @@ public:
 
 private:
     static void show(Invocation& invocation) {
+        gain_access_to_stage_files(invocation.settings().store);
         Usage usage(list_entries(invocation.store()));
         const std::string folder = invocation.store().root().parent_path();
         usage.json["store"] = folder;
@@ -150,16 +172,17 @@ private:
             const std::int64_t age = parse_age(older_than_.empty() ? default_age : older_than_);
             rule.used_since = std::time(nullptr) - age;
         }
-        for (const std::string& file : keep_) spare_needs_of(file, rule);
         return rule;
     }
 
     void collect(Invocation& invocation) const {
-        const GarbageRule rule = make_rule();
+        GarbageRule rule = make_rule();
+        gain_access_to_stage_files(invocation.settings().store);
         Reporter& reporter = invocation.reporter();
         Store store(invocation.settings().store,
                     dry_run_ ? Store::Access::shared : Store::Access::exclusive,
                     [&] { reporter.note("Waiting for other runs of ingot to leave the store"); });
+        for (const std::string& file : keep_) spare_needs_of(lock_to_keep(file), store, rule);
         const std::vector<StoreEntry> entries = list_entries(store);
         const std::vector<StoreEntry> garbage = choose_garbage(entries, rule);
         for (const StoreEntry& entry : garbage) {

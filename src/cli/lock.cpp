@@ -6,42 +6,47 @@
 #include "cli/locked_project.hpp"
 #include "lock/changes.hpp"
 #include "lock/lock_file.hpp"
-#include "resolve/staleness.hpp"
+#include "locking/project_lock.hpp"
 
 namespace ingot {
 namespace {
 
-void require_locked(const Lock& lock, const std::string& name) {
-    Strings names;
-    for (const LockedImage& image : lock.images) {
-        if (!packages_named(image, name).empty() || image.find_source(name) != nullptr) return;
-        for (const LockedSource& source : image.sources) names.push_back(source.name);
-        for (const LockedPackage& package : image.packages) names.push_back(package.name);
-    }
-    const Strings near = nearest(name, names, 3);
-    throw InputError(fmt::format("the lock has no package or source `{}` to update", name),
-                     near.empty() ? "To add a package, list it in `apt.packages`."
-                                  : fmt::format("Did you mean {}?", join(near, " or ")));
+bool can_update(const LockedImage& root, const std::string& name) {
+    return !packages_named(root, name).empty() || root.find_source(name) != nullptr ||
+           root.find_wheel(normal_project_name(name)) != nullptr;
 }
 
-/// A source's hash stands in for a version.
-std::vector<PackageChange> source_changes(const Lock& before, const Lock& after) {
-    std::map<std::pair<std::string, std::string>, PackageChange> sources;
-    for (const Lock* lock : {&before, &after}) {
-        for (const LockedImage& image : lock->images) {
-            for (const LockedSource& source : image.sources) {
-                PackageChange& change = sources[{image.label(), source.name}];
-                change.image = image.label();
-                change.name = source.name;
-                (lock == &before ? change.from : change.to) = source.sha256.hex();
-            }
+void require_locked(const Lock& lock, const std::string& name, const Strings& stages) {
+    Strings names;
+    std::string elsewhere;
+    for (const LockedImage* root : all_roots(lock)) {
+        const bool is_meant = stages.empty()
+                                  ? root->stage.empty() || root->find_source(name) != nullptr
+                                  : std::count(stages.begin(), stages.end(), root->stage) > 0;
+        if (can_update(*root, name) && is_meant) return;
+        if (can_update(*root, name) && !root->stage.empty()) elsewhere = root->stage;
+        for (const LockedSource& source : root->sources) names.push_back(source.name);
+        for (const LockedPackage& package : root->packages) names.push_back(package.name);
+        if (!root->python) continue;
+        for (const LockedWheel& wheel : root->python->wheels) names.push_back(wheel.name);
+    }
+    std::erase(names, name);
+    const Strings near = nearest(name, names, 3);
+    throw InputError(
+        fmt::format("the lock has no package or source `{}` to update", name),
+        !elsewhere.empty() ? fmt::format("A stage has it. Add `--stage {}`.", elsewhere)
+        : near.empty()     ? "To add a package, list it in `apt.packages` or `python.packages`."
+                           : fmt::format("Did you mean {}?", join(near, " or ")));
+}
+
+void require_stage(const Project& project, const std::string& name) {
+    for (const Manifest& image : project.images) {
+        for (const Stage& stage : image.stages) {
+            if (stage.name == name) return;
         }
     }
-    std::vector<PackageChange> changes;
-    for (const auto& [key, change] : sources) {
-        if (change.from != change.to) changes.push_back(change);
-    }
-    return changes;
+    throw InputError(fmt::format("the manifest has no stage `{}`", name),
+                     "`ingot show` lists its stages.");
 }
 
 std::string describe(const PackageChange& change) {
@@ -61,8 +66,13 @@ Value to_value(const PackageChange& change) {
 std::string summary(const LockedImage& image) {
     std::uint64_t bytes = 0;
     for (const LockedPackage& package : image.packages) bytes += package.size;
-    return fmt::format("{}: {} package{}, {} to download\n", image.label(), image.packages.size(),
-                       image.packages.size() == 1 ? "" : "s", format_bytes(bytes));
+    std::size_t count = image.packages.size();
+    if (image.python) {
+        for (const LockedWheel& wheel : image.python->wheels) bytes += wheel.size;
+        count += image.python->wheels.size();
+    }
+    return fmt::format("{}: {} package{}, {} to download\n", image.label(), count,
+                       count == 1 ? "" : "s", format_bytes(bytes));
 }
 
 class LockCommand : public Command {
@@ -70,15 +80,18 @@ public:
     std::vector<Argument> arguments() override {
         return {{"MANIFEST", "The manifest (default: ingot.toml)", &manifest_},
                 {"--update", "Move these packages and sources, or all, to their newest", &update_},
+                {"--stage", "Update this stage's pins instead of the image's", &stages_},
                 {"--check", "Write nothing, and exit 1 if the lock would change", &check_}};
     }
 
     int run(Invocation& invocation) override {
         const Update update = take_update();
         OpenProject opened = open_project(manifest_);
-        if (update.everything) opened.project = load_project(manifest_);
+        if (update.everything && stages_.empty()) opened.project = load_project(manifest_);
+        for (const std::string& name : stages_) require_stage(opened.project, name);
         if (opened.lock) {
-            for (const std::string& name : update.packages) require_locked(*opened.lock, name);
+            for (const std::string& name : update.packages)
+                require_locked(*opened.lock, name, stages_);
         }
         if (check_ && !update_) return check(invocation, opened);
         std::optional<Sandbox> sandbox;
@@ -104,7 +117,10 @@ private:
             names.erase(path);
         }
         if (manifest_.empty()) manifest_ = "ingot.toml";
-        return {.everything = update_.has_value() && names.empty(), .packages = names};
+        if (!stages_.empty() && !update_) {
+            throw InputError("--stage says what `--update` applies to", "Add `--update`.");
+        }
+        return {update_.has_value() && names.empty(), names, stages_};
     }
 
     static int check(const Invocation& invocation, const OpenProject& opened) {
@@ -125,13 +141,18 @@ private:
         std::string text;
         const auto list = [&](const PackageChange& change) {
             if (!opened.lock) return;
-            text += (lock.images.size() > 1 ? change.image + ": " : "") + describe(change) + '\n';
+            const bool is_plain = lock.images.size() == 1 && change.image == lock.images[0].label();
+            text += (is_plain ? "" : change.image + ": ") + describe(change) + '\n';
         };
         const Lock before = opened.lock.value_or(Lock());
-        Value::Array packages, sources;
+        Value::Array packages, wheels, sources;
         for (const PackageChange& change : package_changes(before, lock)) {
             packages.push_back(to_value(change));
             list(change);
+        }
+        for (const PackageChange& change : wheel_changes(before, lock)) {
+            wheels.push_back(to_value(change));
+            list({change.image, "python:" + change.name, change.from, change.to});
         }
         for (const PackageChange& change : source_changes(before, lock)) {
             sources.push_back(to_value(change));
@@ -139,19 +160,22 @@ private:
                   change.to.substr(0, 12)});
         }
         if (changed) {
-            for (const LockedImage& image : lock.images) text += summary(image);
+            for (const LockedImage* root : all_roots(lock)) text += summary(*root);
             text += check_ ? path + " would change\n" : "Wrote " + path + '\n';
         } else {
             text += path + " is up to date\n";
         }
-        invocation.print(
-            Value::Table{
-                {"lock", path}, {"changed", changed}, {"packages", packages}, {"sources", sources}},
-            text);
+        invocation.print(Value::Table{{"lock", path},
+                                      {"changed", changed},
+                                      {"packages", packages},
+                                      {"python", wheels},
+                                      {"sources", sources}},
+                         text);
     }
 
     std::string manifest_;
     std::optional<Strings> update_;
+    Strings stages_;
     bool check_ = false;
 };
 

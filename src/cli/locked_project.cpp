@@ -7,7 +7,7 @@
 
 #include "lock/changes.hpp"
 #include "lock/lock_file.hpp"
-#include "resolve/staleness.hpp"
+#include "locking/project_lock.hpp"
 
 namespace ingot {
 namespace {
@@ -45,6 +45,7 @@ Lock resolve_project(Invocation& invocation, const OpenProject& opened, const Up
     const std::vector<const Manifest*> selected = invocation.selected(opened.project);
     Locker locker(invocation.settings(), invocation.fetcher(), invocation.store(),
                   invocation.reporter(), sandbox, std::time(nullptr));
+    if (opened.lock) locker.share_stages_of(*opened.lock);
     Lock lock;
     for (const Manifest& manifest : opened.project.images) {
         const LockedImage* previous =
@@ -78,7 +79,9 @@ Lock current_lock(Invocation& invocation, const OpenProject& opened, bool locked
     if (locked) require_current_lock(opened);
     Lock lock = resolve_project(invocation, opened, {}, &sandbox);
     save_lock(opened, lock);
-    const std::size_t changes = package_changes(opened.lock.value_or(Lock()), lock).size();
+    const Lock before = opened.lock.value_or(Lock());
+    const std::size_t changes =
+        package_changes(before, lock).size() + wheel_changes(before, lock).size();
     invocation.reporter().note(fmt::format("Wrote {}: {} package change{}",
                                            lock_path(opened.project.path).string(), changes,
                                            changes == 1 ? "" : "s"));

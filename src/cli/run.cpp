@@ -4,6 +4,8 @@
 
 #include "assemble/accounts.hpp"
 #include "assemble/assemble.hpp"
+#include "assemble/network.hpp"
+#include "assemble/stages.hpp"
 #include "base/process.hpp"
 #include "cli/builder.hpp"
 #include "cli/commands.hpp"
@@ -43,6 +45,7 @@ public:
                 {"--bind", "Show a path of the host, as HOST[:IMAGE[:ro]]", &binds_},
                 {"--network", "Share the host's network", &job_.network},
                 {"-u,--user", "Run as USER[:GROUP] (default: the image's)", &user_},
+                {"--stage", "Enter this stage instead: as it failed, if it did", &stage_},
                 {"--locked", "Fail if the lock would have to change", &locked_}};
     }
 
@@ -52,6 +55,17 @@ public:
         for (const std::string& bind : binds_) job_.binds.push_back(parse_bind(bind));
         Builder builder(invocation, manifest_, locked_);
         int status = 0;
+        if (!stage_.empty()) {
+            if (!binds_.empty() || job_.network || !user_.empty()) {
+                throw InputError("--stage takes no --bind, --network or --user",
+                                 "A stage is entered just as its script runs.");
+            }
+            if (job_.arguments.empty()) job_.arguments = {"bash"};
+            builder.with_stages(invocation.only_selected(builder.project()), [&](Stages& stages) {
+                status = stages.enter(stage_, job_.arguments);
+            });
+            return status;
+        }
         builder.with_input(invocation.only_selected(builder.project()),
                            [&](const BuildInput& input) { status = run_in_image(input); });
         return status;
@@ -64,10 +78,7 @@ private:
         Steps steps(input.tools, input.lock);
         Image image = assemble(input, steps);
         for (Bind& bind : job_.binds) add_mount_point(image.tree, bind);
-        for (const char* path : {"/etc/resolv.conf", "/etc/hosts"}) {
-            if (!job_.network || !fs::exists(path)) continue;
-            image.tree.put(path, Node::file(contents.add_file(path), 0644, input.lock.timestamp));
-        }
+        if (job_.network) add_host_names(image.tree, contents, input.lock.timestamp);
 
         const Owner user =
             find_owner(image.tree, contents, user_.empty() ? image.user : user_, {"--user"});
@@ -97,6 +108,7 @@ private:
     std::string manifest_ = "ingot.toml";
     Strings binds_;
     std::string user_;
+    std::string stage_;
     bool locked_ = false;
     Job job_;
 };

@@ -16,7 +16,13 @@ std::string basic(const std::string& user_and_password) {
     return "Basic " + to_base64(user_and_password);
 }
 
-/// No message may quote the value.
+std::string authorization_from(const std::string& secret) {
+    if (secret.starts_with("Bearer ")) return secret;
+    return secret.find(':') == std::string::npos ? "Bearer " + secret : basic(secret);
+}
+
+}  // namespace
+
 std::string read_secret(const std::string& name, const Settings& settings) {
     const auto found = settings.secrets.find(name);
     if (found == settings.secrets.end()) {
@@ -45,13 +51,6 @@ std::string read_secret(const std::string& name, const Settings& settings) {
     }
     return value;
 }
-
-std::string authorization_from(const std::string& secret) {
-    if (secret.starts_with("Bearer ")) return secret;
-    return secret.find(':') == std::string::npos ? "Bearer " + secret : basic(secret);
-}
-
-}  // namespace
 
 Identity Credentials::identity_for(const Location& location, const std::string& first_url,
                                    const std::string& url) {

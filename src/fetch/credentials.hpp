@@ -41,6 +41,9 @@ private:
     std::vector<NetrcEntry> apt_auth_;
 };
 
+/// The value that the settings map a secret's name to. No message may quote it.
+std::string read_secret(const std::string& name, const Settings& settings);
+
 /// What to set after a server at `url` has refused `identity`.
 std::string remedy_for_refusal(const Identity& identity, const std::string& url);
 

@@ -18,7 +18,14 @@ struct PackageChange {
     bool operator==(const PackageChange&) const = default;
 };
 
-/// Sorted by image, then name.
+/// Each image, followed by its stages and theirs.
+std::vector<const LockedImage*> all_roots(const Lock& lock);
+
+// These cover stages too, and are sorted by image, then name.
+
 std::vector<PackageChange> package_changes(const Lock& before, const Lock& after);
+std::vector<PackageChange> wheel_changes(const Lock& before, const Lock& after);
+/// A hash stands in for the version. What a stage fetches counts as a source named "/deps".
+std::vector<PackageChange> source_changes(const Lock& before, const Lock& after);
 
 }  // namespace ingot

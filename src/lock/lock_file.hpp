@@ -10,6 +10,9 @@ namespace ingot {
 /// The newest layout of lock files that this program reads, and the one that it writes.
 inline constexpr int lock_file_format = 1;
 
+/// How every lock file starts.
+inline constexpr std::string_view lock_file_heading = "# Written by `ingot lock`.";
+
 /// NAME.lock for NAME.toml.
 fs::path lock_path(const fs::path& manifest);
 

@@ -183,7 +183,7 @@ void write_image(Writer& out, const LockedImage& image, const std::string& block
 
 std::string render_lock(const Lock& lock) {
     Writer out;
-    out.line("# Written by `ingot lock`. Commit this file, and don't edit it.");
+    out.line(fmt::format("{} Commit this file, and don't edit it.", lock_file_heading));
     out.value("format", lock_file_format);
     for (const LockedImage& image : lock.images) write_image(out, image, "image");
     return out.take();

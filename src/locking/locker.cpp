@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "assemble/stage_fetch.hpp"
+#include "assemble/stage_key.hpp"
 #include "assemble/stages.hpp"
 #include "locking/python.hpp"
+#include "resolve/staleness.hpp"
 
 namespace ingot {
 namespace {
@@ -42,7 +45,10 @@ LockedImage Locker::lock(const Manifest& manifest, const LockedImage* previous,
     LockedImage image = lock_root(manifest, previous, update.stages.empty() ? update : Update());
     for (const Stage& stage : manifest.stages) {
         const LockedImage* old = previous != nullptr ? previous->find_stage(stage.name) : nullptr;
-        image.stages.push_back(lock_stage(stage, old, update_for(stage, update)));
+        image.stages.push_back(lock_stage(stage, old != nullptr ? old : shared_stage(stage),
+                                          update_for(stage, update)));
+        image.stages.back().variant = image.variant;
+        shared_stages_.push_back(image.stages.back());
     }
     std::sort(image.stages.begin(), image.stages.end(),
               [](const auto& a, const auto& b) { return a.stage < b.stage; });
@@ -53,7 +59,31 @@ LockedImage Locker::lock_stage(const Stage& stage, const LockedImage* previous,
                                const Update& update) {
     LockedImage root = lock_root(stage.root, previous, update);
     root.stage = stage.name;
+    if (stage.fetch.empty()) return root;
+    if (previous != nullptr && previous->fetch && !update.everything &&
+        previous->fetch->request == fetch_request(stage, root)) {
+        root.fetch = previous->fetch;
+    } else {
+        with_root(without_built_inputs(stage).root, root,
+                  [&](const BuildInput& input) { root.fetch = run_fetch(stage, input); });
+    }
     return root;
+}
+
+void Locker::share_stages_of(const Lock& lock) {
+    for (const LockedImage& image : lock.images) {
+        shared_stages_.insert(shared_stages_.end(), image.stages.begin(), image.stages.end());
+    }
+}
+
+const LockedImage* Locker::shared_stage(const Stage& stage) const {
+    for (const LockedImage& root : shared_stages_) {
+        if (root.stage == stage.name && root.arch == stage.root.arch &&
+            apt_differences(stage.root, root).empty()) {
+            return &root;
+        }
+    }
+    return nullptr;
 }
 
 LockedImage Locker::lock_root(const Manifest& manifest, const LockedImage* previous,

@@ -18,7 +18,9 @@ public:
 
     /// Changes `previous`, which may be null, no more than the manifest and `update` demand.
     LockedImage lock(const Manifest& manifest, const LockedImage* previous, const Update& update);
-    /// The same for one stage. `update` applies to it, whichever stages it names.
+    /// Lets new variants start from the stages of `lock`, so that they share their results.
+    void share_stages_of(const Lock& lock);
+    /// The same as `lock`, for one stage. `update` applies to it, whichever stages it names.
     LockedImage lock_stage(const Stage& stage, const LockedImage* previous, const Update& update);
 
     /// Calls `use` with the means to assemble a root. Until it returns there are threads, so
@@ -30,6 +32,7 @@ public:
     Reporter& reporter() { return reporter_; }
 
 private:
+    [[nodiscard]] const LockedImage* shared_stage(const Stage& stage) const;
     LockedImage lock_root(const Manifest& manifest, const LockedImage* previous,
                           const Update& update);
 
@@ -39,6 +42,7 @@ private:
     Reporter& reporter_;
     Sandbox* sandbox_;
     Resolver resolver_;
+    std::vector<LockedImage> shared_stages_;
 };
 
 }  // namespace ingot

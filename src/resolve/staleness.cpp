@@ -10,18 +10,6 @@
 namespace ingot {
 namespace {
 
-void compare_sets(std::string_view key, const Strings& wanted, const Strings& locked,
-                  Strings& differences) {
-    const auto note_missing = [&](const Strings& items, const Strings& from, const char* verb) {
-        for (const std::string& item : items) {
-            if (std::count(from.begin(), from.end(), item) > 0) continue;
-            differences.push_back(fmt::format("{} {} {}", key, verb, item));
-        }
-    };
-    note_missing(wanted, locked, "now has");
-    note_missing(locked, wanted, "no longer has");
-}
-
 void compare_text(std::string_view key, const std::string& wanted, const std::string& locked,
                   Strings& differences) {
     if (wanted == locked) return;
@@ -98,6 +86,18 @@ void complete_repos(const Manifest& manifest, LockedImage& image) {
 
 }  // namespace
 
+void compare_sets(std::string_view key, const Strings& wanted, const Strings& locked,
+                  Strings& differences) {
+    const auto note_missing = [&](const Strings& items, const Strings& from, const char* verb) {
+        for (const std::string& item : items) {
+            if (std::count(from.begin(), from.end(), item) > 0) continue;
+            differences.push_back(fmt::format("{} {} {}", key, verb, item));
+        }
+    };
+    note_missing(wanted, locked, "now has");
+    note_missing(locked, wanted, "no longer has");
+}
+
 LockedImage unresolved_image(const Manifest& manifest) {
     LockedImage image{.variant = manifest.variant,
                       .arch = manifest.arch,
@@ -147,31 +147,9 @@ Strings lock_differences(const Manifest& manifest, const LockedImage& image) {
     return apt_differences(manifest, image);
 }
 
-Strings lock_differences(const Project& project, const Lock& lock) {
-    Strings differences, wanted, had;
-    for (const LockedImage& image : lock.images) had.push_back(image.label());
-    for (const Manifest& manifest : project.images) {
-        wanted.push_back(unresolved_image(manifest).label());
-        const LockedImage* image = lock.find(manifest.variant, manifest.arch);
-        if (image == nullptr) continue;
-        const std::string prefix = project.images.size() > 1 ? wanted.back() + ": " : "";
-        for (const std::string& difference : lock_differences(manifest, *image)) {
-            differences.push_back(prefix + difference);
-        }
-    }
-    compare_sets("the list of images", wanted, had, differences);
-    return differences;
-}
-
-void complete_lock(const Project& project, Lock& lock) {
-    for (LockedImage& image : lock.images) {
-        for (const Manifest& manifest : project.images) {
-            if (manifest.variant == image.variant && manifest.arch == image.arch) {
-                complete_repos(manifest, image);
-                complete_sources(manifest, image);
-            }
-        }
-    }
+void complete_image(const Manifest& manifest, LockedImage& image) {
+    complete_repos(manifest, image);
+    complete_sources(manifest, image);
 }
 
 }  // namespace ingot

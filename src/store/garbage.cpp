@@ -22,7 +22,8 @@ std::uint64_t disk_usage(const fs::path& path) {
 
 bool is_spared(const StoreEntry& entry, const GarbageRule& rule) {
     if (entry.shelf == Shelf::supplied) return true;
-    return (entry.shelf == Shelf::downloads || entry.shelf == Shelf::unpacked) &&
+    return (entry.shelf == Shelf::downloads || entry.shelf == Shelf::unpacked ||
+            entry.shelf == Shelf::stages) &&
            rule.spared.contains(entry.name);
 }
 

@@ -25,7 +25,8 @@ struct GarbageRule {
     std::int64_t used_since = std::numeric_limits<std::int64_t>::min();
     /// More go until the rest fit in this many bytes.
     std::uint64_t max_size = std::numeric_limits<std::uint64_t>::max();
-    /// SHA-256 sums of downloads that stay regardless, as do their unpacked files.
+    /// SHA-256 sums of downloads that stay regardless, as do their unpacked files, and names
+    /// on the `stages` shelf.
     std::set<std::string> spared;
 };
 

@@ -69,23 +69,24 @@ Node read_node(const UpperLayer& layer, const std::string& path, const struct st
 
 }  // namespace
 
-Workspace::Workspace(const Contents& contents, Sandbox& sandbox)
+Workspace::Workspace(const Contents& contents, Sandbox& sandbox, Medium medium)
     : contents_(contents),
       sandbox_(sandbox),
       own_(contents.store().scratch().parent_path(), "workspace-"),
       farm_(directory_ / "lower", contents) {
-    const fs::path changes = directory_ / "changes";
-    fs::create_directory(changes);
-    if (environment_variable("INGOT_WORKSPACE") != "disk") memory_.emplace(changes);
+    const fs::path folder = directory_ / "changes";
+    fs::create_directory(folder);
+    if (medium == Medium::memory && environment_variable("INGOT_WORKSPACE") != "disk")
+        memory_.emplace(folder);
     // tmpfs has the xattrs that an overlay needs only from Linux 6.6.
-    if (!can_hold_upper_layer(changes)) memory_.reset();
+    if (!can_hold_upper_layer(folder)) memory_.reset();
 }
 
 void Workspace::load(const Tree& tree) {
     const fs::path old = directory_ / "changes/old";
     sweeper_ = {};
     fs::create_directory(old);
-    for (const fs::path& folder : {directory_ / "changes/upper", exchange()}) {
+    for (const fs::path& folder : {changes(), exchange()}) {
         if (fs::exists(folder)) fs::rename(folder, old / folder.filename());
         fs::create_directory(folder);
     }

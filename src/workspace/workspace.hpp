@@ -19,7 +19,10 @@ public:
     /// Where jobs see the `exchange` folder, read-only.
     static constexpr std::string_view exchange_in_image = "/dev/ingot";
 
-    Workspace(const Contents& contents, Sandbox& sandbox);
+    /// Where what jobs write is held.
+    enum class Medium { memory, disk };
+
+    Workspace(const Contents& contents, Sandbox& sandbox, Medium medium = Medium::memory);
 
     /// Starts afresh from `tree`.
     void load(const Tree& tree);
@@ -31,6 +34,9 @@ public:
 
     /// An empty folder after each `load`, for files that jobs need and the image doesn't.
     [[nodiscard]] fs::path exchange() const { return directory_ / "changes/exchange"; }
+    /// The upper layer: every directory, and every file that jobs wrote. On disk it can be moved
+    /// away, and put back after loading the same tree.
+    [[nodiscard]] fs::path changes() const { return directory_ / "changes/upper"; }
     /// The names in a directory of the image as it stands; none if it is a link or is missing.
     [[nodiscard]] Strings list(const std::string& directory) const;
 
@@ -43,7 +49,7 @@ public:
 
 private:
     void fill(const UpperLayer& layer, const std::string& path, const struct stat& status);
-    [[nodiscard]] UpperLayer upper() const { return UpperLayer(directory_ / "changes/upper"); }
+    [[nodiscard]] UpperLayer upper() const { return UpperLayer(changes()); }
     Content read_content(const UpperLayer& layer, const std::string& path,
                          const struct stat& status, PackWriter& pack, std::int64_t timestamp) const;
     void remember(const Content& content, std::int64_t mtime);
