@@ -13,7 +13,7 @@ namespace {
 
 bool can_update(const LockedImage& root, const std::string& name) {
     return !packages_named(root, name).empty() || root.find_source(name) != nullptr ||
-           root.find_wheel(normal_project_name(name)) != nullptr;
+           root.find_wheel(name) != nullptr;
 }
 
 void require_locked(const Lock& lock, const std::string& name, const Strings& stages) {
