@@ -30,7 +30,8 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-foreach(library apt-pkg libarchive libcrypto libcurl libdeflate liblzma libzstd tomlplusplus)
+foreach(library apt-pkg libarchive libcrypto libcurl libdeflate liblzma libzstd re2
+                tomlplusplus)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 
@@ -51,7 +52,7 @@ ingot_folder(base OWNS PkgConfig::libarchive PkgConfig::libcrypto PkgConfig::lib
              PkgConfig::liblzma PkgConfig::libzstd PkgConfig::tomlplusplus
              nlohmann_json::nlohmann_json)
 ingot_folder(catalog USES base)
-ingot_folder(manifest USES catalog)
+ingot_folder(manifest USES catalog OWNS PkgConfig::re2)
 ingot_folder(lock USES base)
 ingot_folder(store USES base)
 ingot_folder(fetch USES catalog lock store OWNS PkgConfig::libcurl)

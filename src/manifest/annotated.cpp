@@ -51,7 +51,8 @@ std::string assignments(const Value& table, const std::string& path, bool files)
     for (const auto& [name, value] : table.table()) {
         const std::string key = dotted(path, to_toml_key(files ? escaped(name) : name));
         const bool nested = value.is<Value::Table>() && !value.table().empty() && !files;
-        text += nested ? assignments(value, key, false) : assignment(key, value);
+        const bool of_stage = name == "files" && !path.empty();
+        text += nested ? assignments(value, key, of_stage) : assignment(key, value);
     }
     return text;
 }

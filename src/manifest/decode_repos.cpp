@@ -96,7 +96,9 @@ void read_keys(Repo& repo, const Value& table, const Sources& sources) {
         repo.key.clear();
     }
     repo.fingerprint = text_or(table, "fingerprint");
-    repo.only = texts(table, "only");
+    for (const Value& glob : items(table, "only")) {
+        repo.only.push_back(syntax::package_glob(glob.string(), glob.origin));
+    }
     repo.secret = text_or(table, "secret");
     repo.snapshot_url = text_or(table, "snapshot-url");
     repo.keep =
@@ -150,6 +152,11 @@ std::vector<Repo> decode_repos(Value& document, const DistributionRelease& relea
     std::vector<Repo> repos;
     for (auto& [id, table] : tables.table()) {
         if (table.is<bool>()) continue;
+        if (const Value* index = table.find("pip")) {
+            if (!own.contains(id)) continue;
+            throw InputError(index->origin, fmt::format("`{}` is the base's repository", id),
+                             "Give the Python index another name.");
+        }
         Repo repo{.id = id, .origin = table.origin};
         if (const Value* name = table.find("preset")) {
             const Preset preset = find_preset(name->string(), release, arch, name->origin);

@@ -5,8 +5,8 @@
 
 namespace ingot {
 
-/// The base's repositories, then the others. What the base and presets supply is also written into
-/// `document`, beneath what the manifest says.
+/// The base's apt repositories, then the others. What the base and presets supply is also written
+/// into `document`, beneath what the manifest says.
 std::vector<Repo> decode_repos(Value& document, const DistributionRelease& release,
                                const std::string& arch, const Sources& sources);
 

@@ -7,6 +7,7 @@
 #include "base/toml.hpp"
 #include "catalog/releases.hpp"
 #include "manifest/package_entry.hpp"
+#include "manifest/requirement.hpp"
 #include "manifest/schema.hpp"
 
 namespace ingot {
@@ -42,8 +43,7 @@ bool merges_by_key(const SchemaKey& key, const Value& value) {
 }
 
 bool accumulates(const SchemaKey& key) {
-    return key.shape == Shape::set || key.shape == Shape::packages || key.shape == Shape::prepend ||
-           key.shape == Shape::append;
+    return key.shape >= Shape::set && key.shape <= Shape::append;
 }
 
 [[noreturn]] void nothing_to_remove(const std::string& name, const Origin& origin) {
@@ -107,6 +107,7 @@ public:
         const Claim& last = node.claims.back();
         if (last.key->shape == Shape::set) return settle_set(node);
         if (last.key->shape == Shape::packages) return settle_packages(node);
+        if (last.key->shape == Shape::requirements) return settle_requirements(node);
         if (accumulates(*last.key)) return settle_stack(node);
 
         std::optional<Value> plain = agreed_value(node);
@@ -185,7 +186,7 @@ private:
     [[nodiscard]] static std::optional<Value> settle_removal(const Node& node) {
         const Claim& claim = node.claims.back();
         // A destination that ends in "/" names an overlay, not a path to delete.
-        const bool deletes_path = claim.key->path == "files.*" && !claim.name.ends_with('/');
+        const bool deletes_path = claim.key->shape == Shape::record && !claim.name.ends_with('/');
         if (deletes_path) return claim.value;
         if (claim.key->path == "repos.*" && is_base_repo(claim.name)) return claim.value;
         if (!node.defined) nothing_to_remove(claim.name, claim.value.origin);
@@ -225,6 +226,31 @@ private:
                 const Strings& only = entry.architectures;
                 if (only.empty() || std::count(only.begin(), only.end(), context_.arch) != 0) {
                     items[entry.request.name] = located(entry.spelling(), item.origin);
+                }
+            }
+        }
+        return listed(items, node);
+    }
+
+    /// A "!name" that removes nothing stays, for the entries of requirements files.
+    [[nodiscard]] Value settle_requirements(const Node& node) const {
+        Value::Table items;
+        std::set<std::string> seen;
+        for (const Claim& claim : node.claims) {
+            for (const Value& item : claim.value.array()) {
+                const RequirementEntry entry =
+                    parse_requirement(expand(item.string(), item.origin), item.origin);
+                const std::string& name = entry.requirement.name;
+                const std::string slot = name + " ;";
+                const Value spelt = located(entry.spelling(), item.origin);
+                const bool first = seen.insert(name).second;
+                if (!entry.removal) {
+                    items[slot + entry.requirement.marker] = spelt;
+                } else if (first) {
+                    items[name] = spelt;
+                } else {
+                    std::erase_if(items,
+                                  [&](const auto& one) { return one.first.starts_with(slot); });
                 }
             }
         }

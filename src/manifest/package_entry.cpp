@@ -54,6 +54,11 @@ void add_file(PackageEntry& entry, const std::string& place) {
             fmt::format("`{}` names a file, so it takes no `!` or version", request.name),
             R"(Write it like "agent @ source:agent" or "agent @ debs/agent.deb".)");
     }
+    if (syntax::is_stage_reference(place)) {
+        throw InputError(request.origin,
+                         fmt::format("the deb of `{}` cannot come from a stage", request.name),
+                         "Locking builds no stage. Take the stage's files with [files].");
+    }
     if (syntax::is_source_reference(place)) {
         request.source =
             syntax::reference(place, request.origin).substr(syntax::source_prefix.size());

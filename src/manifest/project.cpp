@@ -30,6 +30,15 @@ Value::Table architectures(const ManifestSources& sources, const Variables& vari
     return names;
 }
 
+void set_target_variables(const Target& target, Variables& variables) {
+    for (const auto& [name, value] :
+         {std::pair{"target.capabilities", join(target.capabilities, ",")},
+          {"target.cpu", target.cpu},
+          {"target.driver", target.driver}}) {
+        if (!value.empty()) variables.set_builtin(name, value);
+    }
+}
+
 Manifest load_image(const fs::path& path, const ManifestSources& sources, Variables variables,
                     const Value& arch) {
     const MergeContext context{&variables, arch.string()};
@@ -44,8 +53,7 @@ Manifest load_image(const fs::path& path, const ManifestSources& sources, Variab
     const DistributionRelease release = find_release(base->string(), base->origin, arch.string());
     variables.set_builtin("codename", release.codename);
     if (const std::optional<Value> target = merge_key(sources, "target", context)) {
-        const std::string capabilities = join(decode_target(*target).capabilities, ",");
-        if (!capabilities.empty()) variables.set_builtin("target.capabilities", capabilities);
+        set_target_variables(decode_target(*target), variables);
     }
 
     Value document = Value::Table{{"arch", arch}};

@@ -1,5 +1,7 @@
 #include "manifest/schema.hpp"
 
+#include <deque>
+
 namespace ingot {
 namespace {
 
@@ -29,13 +31,14 @@ constexpr SchemaKey keys[] = {
     {"repos.*", preset, "A repository"},
     {"repos.*.preset", text, "A repository that ingot knows", syntax::preset},
     {"repos.*.apt", text, "URL or folder of an apt repository", syntax::repo_url},
+    {"repos.*.pip", text, "URL of a Python index", syntax::repo_url, nullptr, "apt"},
     {"repos.*.suite", list, "Suites; none, or one ending in /, means flat", syntax::archive_word},
     {"repos.*.suites", list, "The same as suite", syntax::archive_word, nullptr, "suite"},
     {"repos.*.components", list, "Components of each suite", syntax::archive_word},
     {"repos.*.key", text, "Path, URL or source of the signing key", syntax::key_location},
     {"repos.*.fingerprint", text, "The fingerprint that the key must have", syntax::fingerprint},
     {"repos.*.keep", boolean, "Whether the image's apt keeps the repository"},
-    {"repos.*.only", set, "The packages that come from here alone", syntax::package_glob},
+    {"repos.*.only", set, "The packages that come from here alone", syntax::project_glob},
     {"repos.*.secret", text, "The setting that holds its credentials", syntax::name},
     {"repos.*.foreign", boolean, "Whether it may be made for another release than the base"},
     {"repos.*.snapshot-url", text, "Its snapshot service", syntax::snapshot_url},
@@ -43,6 +46,8 @@ constexpr SchemaKey keys[] = {
     {"sources", table, "Archives and other files, locked by hash"},
     {"sources.*", table, "A source"},
     {"sources.*.url", text, "Its URL, or a project file", syntax::download_url},
+    {"sources.*.git", text, "A git repository's URL or folder", syntax::git_url, nullptr, "url"},
+    {"sources.*.rev", text, "Its branch, tag or commit", syntax::git_revision},
     {"sources.*.manual", text, "The name of a file to supply", syntax::file_name, nullptr, "url"},
     {"sources.*.help", text, "Where to get that file"},
     {"sources.*.redist", text, "An NVIDIA product, such as cudnn", syntax::product, nullptr, "url"},
@@ -64,11 +69,22 @@ constexpr SchemaKey keys[] = {
     {"apt.exclude", set, "Globs of files not to unpack", syntax::path_glob},
     {"apt.provided", set, "Dependencies that the runtime supplies", syntax::package_name},
 
+    {"python", table, "Python packages"},
+    {"python.interpreter", text, "The interpreter, such as python3.11", syntax::interpreter},
+    {"python.venv", text, "The folder of a virtual environment", syntax::venv},
+    {"python.packages", requirements, "Packages to install"},
+    {"python.requirements", set, "pip's requirements files", syntax::normal_project_path},
+    {"python.constraints", requirements, "Pins that install nothing"},
+    {"python.no-deps", requirements, "Packages to install without what they require"},
+    {"python.as-of", text, "The date after which uploads are invisible", syntax::snapshot},
+    {"python.prereleases", boolean, "Whether pre-releases may be chosen"},
+    {"python.build-packages", packages, "What building from source needs", syntax::package_name},
+
     {"files", table, "Files, by their path in the image"},
     {"files.*", record, "A file, link or folder", nullptr, syntax::destination},
     {"files.*.text", text, "The file's contents"},
     {"files.*.link", text, "The target of a symbolic link", syntax::filled},
-    {"files.*.from", text, "A project file, folder or glob, or a source", syntax::reference},
+    {"files.*.from", text, "A project path or glob, a source or a stage", syntax::reference},
     {"files.*.dir", boolean, "An empty directory"},
     {"files.*.mode", quoted, "Octal permissions", syntax::mode},
     {"files.*.owner", text, "USER or USER:GROUP", syntax::owner},
@@ -95,10 +111,23 @@ constexpr SchemaKey keys[] = {
     {"hooks.*.run", text, "Shell text"},
     {"hooks.*.script", text, "A file of shell text", syntax::project_path, nullptr, "run"},
     {"hooks.*.inputs", table, "Files to put in the working folder"},
-    {"hooks.*.inputs.*", text, "A project file or folder, or a source", syntax::reference},
-    {"hooks.*.env", table, "Variables for this hook alone"},
+    {"hooks.*.inputs.*", text, "A project path, a source or a stage", syntax::reference},
+    {"hooks.*.env", table, "Variables for this step alone"},
     {"hooks.*.env.*", text, "A value", syntax::text, syntax::env_name},
     {"hooks.*.timeout", text, "Time limit, such as 30m", syntax::duration},
+
+    {"stages", table, "Steps that build files in a root of their own"},
+    {"stages.*", table, "A stage", nullptr, syntax::stage_name},
+    {"stages.*.patches", table, "Patches, by the input that they apply to"},
+    {"stages.*.patches.*", list, "Patches to apply with -p1, in order", syntax::reference},
+    {"stages.*.fetch", text, "Shell text that fills /deps from the network"},
+    {"stages.*.cache", list, "Folders that are kept between runs", syntax::cache_path},
+    {"stages.*.secret", text, "The setting whose value `fetch` sees", syntax::name},
+
+    {"tests", table, "Steps that run in a disposable copy of the image"},
+    {"tests.*", table, "A test"},
+    {"tests.*.needs", list, "What it cannot run without: gpu, boot", syntax::test_need},
+    {"tests.*.expect", text, "A regular expression to find in its output", syntax::pattern},
 
     {"oci", table, "Container configuration"},
     {"oci.entrypoint", command, "The program and its first arguments"},
@@ -114,10 +143,38 @@ constexpr SchemaKey keys[] = {
     {"oci.compression", text, "gzip or zstd", syntax::compression},
 };
 
+/// Every row whose path starts with `prefix` also stands with `replacement` in its place.
+struct Graft {
+    std::string_view prefix;
+    std::string_view replacement;
+};
+
+constexpr Graft grafts[] = {{"hooks.*.", "stages.*."},
+                            {"hooks.*.", "tests.*."},
+                            {"apt", "stages.*.apt"},
+                            {"python", "stages.*.python"},
+                            {"files", "stages.*.files"}};
+
+/// `paths` keeps the text that the new rows point to.
+std::vector<SchemaKey> grafted_keys(std::deque<std::string>& paths) {
+    std::vector<SchemaKey> all(std::begin(keys), std::end(keys));
+    for (const Graft& graft : grafts) {
+        for (SchemaKey key : keys) {
+            if (!key.path.starts_with(graft.prefix)) continue;
+            key.path =
+                paths.emplace_back(graft.replacement).append(key.path.substr(graft.prefix.size()));
+            all.push_back(key);
+        }
+    }
+    return all;
+}
+
 }  // namespace
 
 std::span<const SchemaKey> manifest_schema() {
-    return keys;
+    static std::deque<std::string> paths;
+    static const std::vector<SchemaKey> all = grafted_keys(paths);
+    return all;
 }
 
 }  // namespace ingot

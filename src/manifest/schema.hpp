@@ -11,21 +11,22 @@ namespace ingot {
 /// What a key holds, which also decides how it merges.
 enum class Shape {
     boolean,
-    integer,   ///< Or a string, so that a variable can supply it.
-    text,      ///< A number counts as its spelling.
-    quoted,    ///< Text for which a number would be ambiguous.
-    answer,    ///< Text for which `true` and `false` are values.
-    list,      ///< Replaced whole. Here and below, one string is a list of one.
-    command,   ///< A list of arguments.
-    set,       ///< Accumulates; "!item" removes.
-    packages,  ///< A set by package name, in which "!name" stays. `check` is for the name.
-    prepend,   ///< Later lists go in front.
-    append,    ///< Later lists go behind.
-    table,     ///< Merges by key.
-    preset,    ///< A table, or one string that is its `preset`.
-    record,    ///< A table that is replaced whole.
-    variable,  ///< Text, or a table of edits to it.
-    fragment,  ///< A table with the keys of a manifest.
+    integer,       ///< Or a string, so that a variable can supply it.
+    text,          ///< A number counts as its spelling.
+    quoted,        ///< Text for which a number would be ambiguous.
+    answer,        ///< Text for which `true` and `false` are values.
+    list,          ///< Replaced whole. Here and below, one string is a list of one.
+    command,       ///< A list of arguments.
+    set,           ///< Accumulates; "!item" removes.
+    packages,      ///< A set by package name, in which "!name" stays. `check` is for the name.
+    requirements,  ///< A set of PEP 508 entries, by name and marker.
+    prepend,       ///< Later lists go in front.
+    append,        ///< Later lists go behind.
+    table,         ///< Merges by key.
+    preset,        ///< A table, or one string that is its `preset`.
+    record,        ///< A table that is replaced whole.
+    variable,      ///< Text, or a table of edits to it.
+    fragment,      ///< A table with the keys of a manifest.
 };
 
 /// One row of the manifest's schema.

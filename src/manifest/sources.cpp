@@ -32,6 +32,15 @@ std::string read_project_file(const fs::path& path, const Origin& named_at) {
     }
 }
 
+std::string read_project_text(const fs::path& path, const Origin& named_at) {
+    const std::string text = read_project_file(path, named_at);
+    if (text.find('\0') != std::string::npos) {
+        throw InputError(named_at, fmt::format("{} is not UTF-8 text", path.string()),
+                         "Save it as UTF-8, not UTF-16. A step's program goes in `inputs`.");
+    }
+    return replace_all(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0), "\r\n", "\n");
+}
+
 ManifestSources::ManifestSources(const fs::path& manifest, std::map<std::string, int> revisions)
     : revisions_(std::move(revisions)) {
     add_file(manifest, {});

@@ -53,5 +53,7 @@ private:
 
 /// The contents of a file that a user named. Throws an InputError when there is none.
 std::string read_project_file(const fs::path& path, const Origin& named_at);
+/// As `read_project_file`, for text: without a byte order mark, and with LF line ends.
+std::string read_project_text(const fs::path& path, const Origin& named_at);
 
 }  // namespace ingot

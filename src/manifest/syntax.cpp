@@ -163,6 +163,38 @@ std::string package_name(const std::string& text, const Origin& origin) {
     return to_lower(trim(text));
 }
 
+std::string project_glob(const std::string& text, const Origin& origin) {
+    if (made_of(trim(text), "_.-*?") && !starts_with_any(trim(text), "_.-")) {
+        return to_lower(trim(text));
+    }
+    return package_glob(text, origin);
+}
+
+std::string interpreter(const std::string& text, const Origin& origin) {
+    std::string command = to_lower(trim(text));
+    if (!made_of(command, "+.-") || !command.starts_with("py")) {
+        refuse(text, origin, "the name of a Python interpreter",
+               "Name the command and the apt package that has it, such as \"python3.11\".");
+    }
+    return command;
+}
+
+std::string stage_name(const std::string& text, const Origin& origin) {
+    if (text.starts_with("sdist-") || text.starts_with("pip-")) {
+        refuse(text, origin, "free as a stage's name",
+               "Rename it: names that start with `sdist-` or `pip-` are ingot's own.");
+    }
+    return name(text, origin);
+}
+
+std::string test_need(const std::string& text, const Origin& origin) {
+    std::string need = to_lower(trim(text));
+    if (need != "gpu" && need != "boot") {
+        refuse(text, origin, "something that a test can need", "Use gpu or boot.");
+    }
+    return need;
+}
+
 std::string schema_version(const std::string& text, const Origin& origin) {
     if (text != "1") {
         refuse(text, origin, "a schema version that this ingot reads",

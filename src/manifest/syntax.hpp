@@ -45,20 +45,35 @@ std::string path_glob(const std::string& text, const Origin& origin);
 /// A path relative to `origin`'s file, made usable from the current directory.
 std::string project_path(const std::string& text, const Origin& origin);
 
+/// As `project_path`, in one spelling for "a" and "./a".
+std::string normal_project_path(const std::string& text, const Origin& origin);
+/// An image path that can hold a virtual environment and stand in PATH.
+std::string venv(const std::string& text, const Origin& origin);
+/// An image path at which a stage can keep a folder.
+std::string cache_path(const std::string& text, const Origin& origin);
+
 /// An http, https or file URL with no final slash. A project path becomes a file URL.
 std::string repo_url(const std::string& text, const Origin& origin);
 /// An http or https URL with "{id}" in it.
 std::string snapshot_url(const std::string& text, const Origin& origin);
 /// The URL of one file. A project path becomes a file URL.
 std::string download_url(const std::string& text, const Origin& origin);
+/// An http, https, ssh, git or file URL, or "USER@HOST:PATH". A project path becomes a file URL.
+/// Neither it nor its user, host or path can pass for an option.
+std::string git_url(const std::string& text, const Origin& origin);
+/// A branch, tag or commit, which cannot pass for an option.
+std::string git_revision(const std::string& text, const Origin& origin);
 /// A name without a folder.
 std::string file_name(const std::string& text, const Origin& origin);
 
 inline constexpr std::string_view source_prefix = "source:";
 bool is_source_reference(std::string_view text);
-/// A project path, "source:NAME" or "source:NAME/PATH". PATH is normal, and keeps a final slash.
+inline constexpr std::string_view stage_prefix = "stage:";
+bool is_stage_reference(std::string_view text);
+/// A project path, or "source:NAME" or "stage:NAME" with an optional "/PATH". PATH is normal, and
+/// keeps a final slash.
 std::string reference(const std::string& text, const Origin& origin);
-/// A URL or a reference.
+/// A URL, or a reference to anything but a stage.
 std::string key_location(const std::string& text, const Origin& origin);
 /// A suite, a component or a debconf question.
 std::string archive_word(const std::string& text, const Origin& origin);
@@ -68,6 +83,16 @@ std::string preset(const std::string& text, const Origin& origin);
 std::string package_name(const std::string& text, const Origin& origin);
 /// A package's name, in which `*` and `?` may stand.
 std::string package_glob(const std::string& text, const Origin& origin);
+/// As `package_glob`, with the `_` of Python's names.
+std::string project_glob(const std::string& text, const Origin& origin);
+/// Such as "python3.11".
+std::string interpreter(const std::string& text, const Origin& origin);
+/// A name that ingot does not keep for stages of its own.
+std::string stage_name(const std::string& text, const Origin& origin);
+/// "boot" or "gpu".
+std::string test_need(const std::string& text, const Origin& origin);
+/// A regular expression, for manifest/pattern.hpp.
+std::string pattern(const std::string& text, const Origin& origin);
 
 /// A date or a time, in UTC unless it says otherwise, as "YYYYMMDDTHHMMSSZ".
 std::string snapshot(const std::string& text, const Origin& origin);

@@ -74,9 +74,10 @@ std::string Variables::lookup(const std::string& name, const Origin& origin, Str
     if (const auto builtin = builtins_.find(name); builtin != builtins_.end()) {
         return builtin->second;
     }
-    if (name == "target.capabilities") {
-        throw InputError(origin, "`target.capabilities` has no value here",
-                         "Set `target.gpus`, and use it outside `base`, `arch` and [target].");
+    if (name == "target.capabilities" || name == "target.cpu" || name == "target.driver") {
+        throw InputError(origin, fmt::format("`{}` has no value here", name),
+                         fmt::format("Set `{}`, and use it outside `base`, `arch` and [target].",
+                                     replace_all(name, "capabilities", "gpus")));
     }
     const auto definition = definitions_.find(name);
     if (definition == definitions_.end()) {
