@@ -2,10 +2,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <ctime>
 
 #include "assemble/stages.hpp"
+#include "base/amounts.hpp"
 #include "cli/commands.hpp"
 #include "cli/invocation.hpp"
 #include "lock/changes.hpp"
@@ -19,38 +19,12 @@ namespace {
 
 constexpr std::string_view default_age = "30d";
 
-using Units = std::map<std::string, double>;
-
-/// A number and a unit, such as "1.5 GiB". Nothing if it is not that, or is too big to count with.
-std::optional<std::int64_t> parse_amount(std::string_view text, const Units& units) {
-    constexpr double most = 1e18;
-    double number = 0;
-    const char* end = text.data() + text.size();
-    const auto [rest, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
-    const auto unit = units.find(to_lower(trim({rest, end})));
-    if (error != std::errc() || unit == units.end()) return std::nullopt;
-    const double amount = number * unit->second;
-    if (amount >= 0 && amount <= most) return static_cast<std::int64_t>(amount);
-    return std::nullopt;
-}
-
 std::int64_t parse_age(std::string_view text) {
     // No "m", which could be taken for months.
     const Units units = {{"s", 1}, {"min", 60}, {"h", 3600}, {"d", 86400}, {"w", 604800}};
     if (const auto seconds = parse_amount(text, units)) return *seconds;
     throw InputError(fmt::format("--older-than takes an age such as 30d, not {}", text),
                      "The units are s, min, h, d and w.");
-}
-
-std::uint64_t parse_size(std::string_view text) {
-    const Units units = {{"b", 1},        {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30},
-                         {"tib", 0x1p40}, {"k", 0x1p10},   {"m", 0x1p20},   {"g", 0x1p30},
-                         {"t", 0x1p40},   {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},
-                         {"tb", 1e12}};
-    if (text == "0") return 0;
-    if (const auto bytes = parse_amount(text, units)) return static_cast<std::uint64_t>(*bytes);
-    throw InputError(fmt::format("--max-size takes a size such as 20GiB, not {}", text),
-                     "The units are B, KiB, MiB, GiB and TiB, or kB, MB, GB and TB.");
 }
 
 Lock lock_to_keep(const fs::path& file) {
@@ -167,7 +141,7 @@ private:
 
     [[nodiscard]] GarbageRule make_rule() const {
         GarbageRule rule;
-        if (!max_size_.empty()) rule.max_size = parse_size(max_size_);
+        if (!max_size_.empty()) rule.max_size = parse_size(max_size_, "--max-size");
         if (!older_than_.empty() || max_size_.empty()) {
             const std::int64_t age = parse_age(older_than_.empty() ? default_age : older_than_);
             rule.used_since = std::time(nullptr) - age;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/amounts.hpp"
 #include "base/json.hpp"
 #include "catalog/architectures.hpp"
 
@@ -22,6 +23,7 @@ Settings settings_for(const GlobalFlags& flags) {
         }
         settings.jobs = static_cast<unsigned>(jobs);
     }
+    if (!flags.memory.empty()) settings.memory = parse_size(flags.memory, "--memory");
     for (const std::string& mirror : flags.mirrors) {
         const std::size_t equals = mirror.find('=');
         if (equals == 0 || equals == std::string::npos || equals + 1 == mirror.size()) {
@@ -50,6 +52,7 @@ std::vector<Argument> GlobalFlags::arguments() {
         {"--mirror", "Fetch a repository from elsewhere, as ID=URL", &mirrors},
         {"--offline", "Use only what the store holds", &offline},
         {"-j,--jobs", "How many cores to use", &jobs},
+        {"--memory", "The most memory that a stage may use, such as 32GiB", &memory},
         {"--variant", "Only this variant", &variant},
         {"--arch", "Only this architecture", &arch},
         {"--json", "Print the result as JSON", &json},

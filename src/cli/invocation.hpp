@@ -18,6 +18,7 @@ struct GlobalFlags {
     Strings mirrors;
     bool offline = false;
     std::string jobs;
+    std::string memory;
     std::string variant;
     std::string arch;
     bool json = false;

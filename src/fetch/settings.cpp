@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "base/amounts.hpp"
 #include "base/process.hpp"
 #include "base/toml.hpp"
 #include "fetch/url.hpp"
@@ -115,6 +116,45 @@ TlsSetting read_tls_setting(const Value& table, const fs::path& folder) {
     return tls;
 }
 
+/// No message may quote the URL, which can hold a password.
+std::string server_url(const Value& value) {
+    const Strings schemes = {"http", "https", "grpc", "grpcs"};
+    const std::string& text = value.string();
+    const UrlParts parts = parse_url(text);
+    const std::uint64_t port = parts.port.empty() ? 1 : parse_unsigned(parts.port).value_or(0);
+    const bool is_word = std::none_of(text.begin(), text.end(), [](unsigned char c) {
+        return c <= ' ' || c == '"' || c == '\'' || c == '\\' || c == '#';
+    });
+    if (std::count(schemes.begin(), schemes.end(), parts.scheme) == 0 || parts.host.empty() ||
+        port == 0 || port > 65535 || !is_word) {
+        throw InputError(value.origin, "expected SCHEME://HOST[:PORT][/PATH]",
+                         fmt::format("The scheme is one of {}.", join(schemes, ", ")));
+    }
+    if (!credentials_in(text).empty()) {
+        throw InputError(value.origin, "this URL has a login, which a stage must not see",
+                         "Name a proxy on this machine that logs in for Bazel.");
+    }
+    return text;
+}
+
+void read_bazel_settings(const Value& table, Settings& settings) {
+    for (const auto& [key, value] : table.table()) {
+        if (key == "remote-cache") {
+            settings.remote_cache = server_url(value);
+        } else if (key == "remote-executor") {
+            settings.remote_executor = server_url(value);
+        } else {
+            throw_unknown(key, value.origin, {"remote-cache", "remote-executor"});
+        }
+    }
+}
+
+std::uint64_t memory_size(const Value& value) {
+    const std::string text =
+        value.is<std::int64_t>() ? std::to_string(value.integer()) : value.string();
+    return parse_size(text, "`memory`", value.origin);
+}
+
 void apply_file(const fs::path& file, Settings& settings) {
     const fs::path folder = fs::absolute(file).parent_path();
     const Value document = parse_toml(read_file(file), file);
@@ -123,6 +163,12 @@ void apply_file(const fs::path& file, Settings& settings) {
             settings.store = folder / place(value);
         } else if (key == "jobs") {
             settings.jobs = number(value, 1, 4096);
+        } else if (key == "memory") {
+            settings.memory = memory_size(value);
+        } else if (key == "python-index") {
+            settings.python_index = url_or_folder(place(value), folder);
+        } else if (key == "bazel") {
+            read_bazel_settings(value, settings);
         } else if (key == "offline") {
             settings.offline = value.boolean();
         } else if (key == "retries") {
@@ -145,8 +191,8 @@ void apply_file(const fs::path& file, Settings& settings) {
             }
         } else {
             throw_unknown(key, value.origin,
-                          {"allow-stale", "jobs", "mirrors", "offline", "retries", "secrets",
-                           "store", "timeout", "tls"});
+                          {"allow-stale", "bazel", "jobs", "memory", "mirrors", "offline",
+                           "python-index", "retries", "secrets", "store", "timeout", "tls"});
         }
     }
 }

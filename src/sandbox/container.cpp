@@ -24,12 +24,16 @@
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "sandbox/call_mask.hpp"
+#include "sandbox/memory_watch.hpp"
 #include "sandbox/mounts.hpp"
+#include "sandbox/relay.hpp"
 
 namespace ingot {
 namespace {
 
 constexpr std::string_view host_name = "localhost";
+/// In nanoseconds.
+constexpr long memory_check_pause = 100'000'000;
 
 void start_loopback() {
     const File socket(checked(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a socket"),
@@ -88,6 +92,13 @@ void reset_process(const Job& job) {
     }
 }
 
+/// Readable when `schedule` says; never if that is all zero.
+File start_timer(const itimerspec& schedule) {
+    File timer(checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "make a timer"), "timer");
+    checked(timerfd_settime(timer.descriptor(), 0, &schedule, nullptr), "set a timer");
+    return timer;
+}
+
 /// Reaps orphans, as the first process of a namespace must, until the command itself ends.
 Outcome supervise(const Job& job) {
     sigset_t children;
@@ -95,21 +106,27 @@ Outcome supervise(const Job& job) {
     sigaddset(&children, SIGCHLD);
     sigprocmask(SIG_BLOCK, &children, nullptr);
     const File signals(checked(signalfd(-1, &children, SFD_CLOEXEC), "watch processes"), "signals");
-    const File timer(checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "make a timer"),
-                     "timer");
-    const itimerspec limit{.it_value = {.tv_sec = static_cast<time_t>(job.timeout_seconds)}};
-    checked(timerfd_settime(timer.descriptor(), 0, &limit, nullptr), "set a timer");
+    const File timer = start_timer({.it_value = {static_cast<time_t>(job.timeout_seconds)}});
+    const itimerspec pause{.it_value = {.tv_nsec = job.memory_bytes == 0 ? 0 : memory_check_pause}};
+    const File memory_timer = start_timer(pause);
     CallMask mask(job.kernel_release);
 
     const pid_t command = checked(fork(), "start a process");
     if (command == 0) execute(job);
-    std::array<pollfd, 3> events = {{{mask.descriptor(), POLLIN},
+    std::array<pollfd, 4> events = {{{mask.descriptor(), POLLIN},
                                      {timer.descriptor(), POLLIN},
-                                     {signals.descriptor(), POLLIN}}};
+                                     {signals.descriptor(), POLLIN},
+                                     {memory_timer.descriptor(), POLLIN}}};
     while (true) {
         checked(TEMP_FAILURE_RETRY(poll(events.data(), events.size(), -1)), "wait");
         if (events[0].revents != 0) mask.answer();
         if (events[1].revents != 0) return {.status = 128 + SIGKILL, .timed_out = true};
+        if (events[3].revents != 0) {
+            if (holds_more_memory_than(job.memory_bytes)) {
+                return {.status = 128 + SIGKILL, .out_of_memory = true};
+            }
+            timerfd_settime(memory_timer.descriptor(), 0, &pause, nullptr);
+        }
         std::array<char, sizeof(signalfd_siginfo)> signal{};
         if (events[2].revents == 0 || signals.read(signal) == 0) continue;
         int status = 0;
@@ -119,12 +136,15 @@ Outcome supervise(const Job& job) {
     }
 }
 
-Outcome initialise(const Job& job) {
+Outcome initialise(const Job& job, const Relay& relay) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     umask(022);
     if (!job.log.empty()) redirect_streams(job.log);
     checked(sethostname(host_name.data(), host_name.size()), "set the host name");
-    if (!job.network) start_loopback();
+    if (!job.network) {
+        start_loopback();
+        relay.listen();
+    }
     enter_root(job);
     // This process holds the host's environment, and the job can see it as /proc/1.
     checked(prctl(PR_SET_DUMPABLE, 0), "hide the first process");
@@ -134,13 +154,14 @@ Outcome initialise(const Job& job) {
 }  // namespace
 
 Outcome run_in_container(const Job& job) {
+    const Relay relay(job);
     const File result = File::in_memory();
     const int namespaces = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWUTS | CLONE_NEWIPC |
                            CLONE_NEWCGROUP | (job.network ? 0 : CLONE_NEWNET);
     const auto first = static_cast<pid_t>(
         checked(syscall(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0), "create namespaces"));
     if (first == 0) {
-        const std::string bytes = encode_result([&] { return initialise(job); });
+        const std::string bytes = encode_result([&] { return initialise(job, relay); });
         _exit(write(result.descriptor(), bytes.data(), bytes.size()) < 0 ? 1 : 0);
     }
     wait_for_process(first);

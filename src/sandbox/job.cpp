@@ -23,6 +23,14 @@ std::vector<Bind> decode_binds(Decoder& in) {
     return binds;
 }
 
+std::vector<Forward> decode_forwards(Decoder& in) {
+    std::vector<Forward> forwards(in.number());
+    for (Forward& forward : forwards) {
+        forward = {in.number<std::uint16_t>(), in.text(), in.number<std::uint16_t>()};
+    }
+    return forwards;
+}
+
 }  // namespace
 
 std::string encode_job(const Job& job) {
@@ -35,7 +43,11 @@ std::string encode_job(const Job& job) {
         out.text(bind.source.native()).text(bind.target).number(bind.writable);
     }
     out.number(job.uid).number(job.gid).text(job.log.native()).text(job.kernel_release);
-    return out.number(job.network).number(job.timeout_seconds).bytes();
+    out.number(job.network).number(job.timeout_seconds).number(job.forwards.size());
+    for (const Forward& forward : job.forwards) {
+        out.number(forward.port).text(forward.host).number(forward.host_port);
+    }
+    return out.number(job.memory_bytes).bytes();
 }
 
 Job decode_job(std::string_view bytes) {
@@ -50,14 +62,16 @@ Job decode_job(std::string_view bytes) {
             .log = in.text(),
             .kernel_release = in.text(),
             .network = in.number<bool>(),
-            .timeout_seconds = in.number()};
+            .timeout_seconds = in.number(),
+            .forwards = decode_forwards(in),
+            .memory_bytes = in.number()};
 }
 
 std::string encode_result(const std::function<Outcome()>& work) {
     Encoder out;
     try {
         const Outcome outcome = work();
-        out.text("").number(outcome.status).number(outcome.timed_out);
+        out.text("").number(outcome.status).number(outcome.timed_out).number(outcome.out_of_memory);
     } catch (const Error& error) {
         out.text(error.what()).text(error.remedy());
     } catch (const std::exception& error) {
@@ -70,7 +84,9 @@ Outcome decode_result(std::string_view bytes) {
     if (bytes.empty()) throw WorkError("the sandbox was killed", "Check for a lack of memory.");
     Decoder in(bytes);
     if (const std::string cause = in.text(); !cause.empty()) throw WorkError(cause, in.text());
-    return {.status = in.number<int>(), .timed_out = in.number<bool>()};
+    return {.status = in.number<int>(),
+            .timed_out = in.number<bool>(),
+            .out_of_memory = in.number<bool>()};
 }
 
 }  // namespace ingot

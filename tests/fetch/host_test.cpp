@@ -169,6 +169,16 @@ TEST_F(Host, SettingsComeFromDefaultsThenTheFileThenTheEnvironment) {
     EXPECT_EQ(load_settings().jobs, 77);
 }
 
+TEST_F(Host, SettingsNameTheIndexTheMemoryAndBazelsServers) {
+    const Settings loaded = load(
+        "python-index = 'wheels'\nmemory = '1.5 GiB'\n"
+        "bazel = { remote-cache = 'https://c.test/tf', remote-executor = 'grpc://[::1]:8980' }");
+    EXPECT_EQ(loaded.python_index, "file://" + root.path().native() + "/wheels");
+    EXPECT_EQ(loaded.memory, 1536U << 20U);
+    EXPECT_EQ(loaded.remote_cache, "https://c.test/tf");
+    EXPECT_EQ(loaded.remote_executor, "grpc://[::1]:8980");
+}
+
 TEST_F(Host, BadSettingsAreLocated) {
     for (const auto& each :
          {std::pair{"\nmirors = {}", ":2:1: unknown setting `mirors`\nDid you mean `mirrors`?"},
@@ -177,6 +187,12 @@ TEST_F(Host, BadSettingsAreLocated) {
           {"secrets = { a = 'me:pw' }", ":1:13: expected a table\nWrite `{ env"},
           {"[secrets.a]\nenv = 'me:pw'", ":2:1: expected the name of a variable"},
           {"[tls.a]\ncrt = 'x'", ":2:1: unknown setting `crt`\nDid you mean `cert`?"},
+          {"memory = 32", ":1:1: `memory` takes a size such as 20GiB, not 32"},
+          {"[bazel]\nremote_cache = 'x'", ":2:1: unknown setting `remote_cache`\nDid you mean"},
+          {"[bazel]\nremote-cache = 'c.test:80'", ":2:1: expected SCHEME://HOST"},
+          {"[bazel]\nremote-cache = 'http://c.test:65536'", ":2:1: expected SCHEME://HOST"},
+          {"[bazel]\nremote-executor = 'grpc://c.test --x'", ":2:1: expected SCHEME://HOST"},
+          {"[bazel]\nremote-cache = 'http://me:pw@c.test'", ":2:1: this URL has a login"},
           {"store = ''", ":1:1: expected a path"}}) {
         EXPECT_THAT(error_of<InputError>([&] { load(each.first); }),
                     HasSubstr(std::string("settings.toml") + each.second));
