@@ -19,6 +19,7 @@ Image assemble_root(const BuildInput& input, Steps& steps) {
     Image image{.installed = tree, .environment = image_environment(input.manifest.env)};
     scrub(image.installed, input);
 
+    image.wheels = install_python(tree, input, steps);
     complete_users(tree, input.manifest, input.tools.contents, input.lock.timestamp);
     const Digest loader_before = loader_inputs(tree);
     image.written = apply_files(tree, input);

@@ -1,14 +1,16 @@
 #pragma once
 
 #include "assemble/files.hpp"
+#include "assemble/python.hpp"
 #include "assemble/steps.hpp"
 
 namespace ingot {
 
 /// An assembled image. The store holds its files' bytes.
 struct Image {
-    /// As the packages left it, before the manifest's files and hooks.
+    /// As the debs left it, before wheels and the manifest's files and hooks.
     Tree installed;
+    std::vector<InstalledWheel> wheels;
     Tree tree;
     FileOrigins written;
     Variables environment;

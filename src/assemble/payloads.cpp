@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "fetch/locked_downloads.hpp"
+#include "python/downloads.hpp"
+#include "python/wheel.hpp"
 #include "store/supplied.hpp"
 
 namespace ingot {
@@ -34,6 +36,16 @@ std::vector<const LockedPackage*> in_working_order(const LockedImage& image) {
     return packages;
 }
 
+/// The biggest first. The locked pip may be among the wheels too.
+std::vector<const LockedWheel*> in_working_order(const LockedPython& python) {
+    std::vector<const LockedWheel*> wheels = {&python.pip};
+    for (const LockedWheel& wheel : python.wheels) {
+        if (!wheel.is_sdist() && wheel.sha256 != python.pip.sha256) wheels.push_back(&wheel);
+    }
+    std::ranges::stable_sort(wheels, std::greater(), &LockedWheel::size);
+    return wheels;
+}
+
 void require_supplied_sources(const Manifest& manifest, const LockedImage& lock, Store& store) {
     for (const auto& [name, spec] : manifest.sources) {
         const Digest& sha256 = lock.find_source(name)->sha256;
@@ -49,9 +61,18 @@ Payloads::Payloads(const Manifest& manifest, const LockedImage& image, const Too
     : image_(image), tools_(tools) {
     require_supplied_sources(manifest, image, tools.contents.store());
     if (!image.provided.empty()) ready_.emplace(provided_package_name, provided_package(image));
-    gatherer_ = std::jthread([this](const std::stop_token& stop) {
+    deb_gatherer_ = start([this](const std::stop_token& stop) { gather_debs(stop); });
+    if (manifest.python && image.python) {
+        wheel_gatherer_ = start([this, &python = *manifest.python](const std::stop_token& stop) {
+            gather_wheels(python, stop);
+        });
+    }
+}
+
+std::jthread Payloads::start(std::function<void(const std::stop_token&)> work) {
+    return std::jthread([this, work = std::move(work)](const std::stop_token& stop) {
         try {
-            gather(stop);
+            work(stop);
         } catch (...) {
             fail(std::current_exception());
         }
@@ -67,41 +88,63 @@ const Unpacked& Payloads::get(const std::string& name, const std::stop_token& st
     return ready_.at(name);
 }
 
-void Payloads::gather(const std::stop_token& stop) {
-    std::vector<const LockedPackage*> missing;
-    for (const LockedPackage* package : in_working_order(image_)) {
-        if (auto found = find_unpacked(tools_.contents.store(), package->sha256)) {
-            deliver(package->name, [&] { return std::move(*found); });
-        } else {
-            missing.push_back(package);
-        }
-    }
-    if (!missing.empty()) fetch(missing, stop);
+bool Payloads::find(const std::string& name, const Digest& archive) {
+    std::optional<Unpacked> found = find_unpacked(tools_.contents.store(), archive);
+    if (found) deliver(name, [&] { return std::move(*found); });
+    return found.has_value();
 }
 
-void Payloads::fetch(const std::vector<const LockedPackage*>& packages,
+void Payloads::gather_debs(const std::stop_token& stop) {
+    Strings names;
+    std::vector<Download> downloads;
+    for (const LockedPackage* package : in_working_order(image_)) {
+        if (find(package->name, package->sha256)) continue;
+        names.push_back(package->name);
+        downloads.push_back(package_download(image_, *package));
+    }
+    if (!names.empty()) fetch(Kind::deb, names, downloads, stop);
+}
+
+void Payloads::gather_wheels(const PythonSpec& python, const std::stop_token& stop) {
+    Strings names;
+    std::vector<const LockedWheel*> missing;
+    for (const LockedWheel* wheel : in_working_order(image_.python.value())) {
+        if (find(wheel->sha256.hex(), wheel->sha256)) continue;
+        names.push_back(wheel->sha256.hex());
+        missing.push_back(wheel);
+    }
+    if (missing.empty()) return;
+    fetch(Kind::wheel, names,
+          wheel_downloads(missing, python, image_, tools_.settings, tools_.fetcher,
+                          tools_.contents.store()),
+          stop);
+}
+
+void Payloads::fetch(Kind kind, const Strings& names, const std::vector<Download>& downloads,
                      const std::stop_token& stop) {
     run_in_background();
-    std::vector<Download> downloads;
+    const bool are_debs = kind == Kind::deb;
     std::uint64_t total = 0;
-    for (const LockedPackage* package : packages) {
-        downloads.push_back(package_download(image_, *package));
-        total += package->size;
-    }
-    const Activity activity(tools_.reporter, "Decompressing", total, Activity::Unit::bytes);
-    const auto unpack = [&](std::size_t index, const Fetched& deb) {
+    for (const Download& download : downloads) total += download.size.value_or(0);
+    const Activity activity(tools_.reporter, are_debs ? "Decompressing" : "Unpacking wheels", total,
+                            Activity::Unit::bytes);
+    const auto unpack = [&](std::size_t index, const Fetched& file) {
         if (stop.stop_requested()) return;
-        deliver(packages[index]->name, [&] {
-            return unpack_deb(tools_.contents.store(),
-                              {deb.path, deb.sha256, downloads[index].name, tools_.pool.size(),
-                               stop, [&](std::uint64_t bytes) { activity.advance(bytes); }});
-        });
+        const UnpackRequest request{file.path, file.sha256, downloads[index].name, tools_.pool.size(),
+                                    stop, [&](std::uint64_t bytes) { activity.advance(bytes); }};
+        Store& store = tools_.contents.store();
+        deliver(names[index],
+                [&] { return are_debs ? unpack_deb(store, request) : unpack_wheel(store, request); });
+        if (!are_debs) activity.advance(downloads[index].size.value_or(0));
     };
 
-    std::vector<std::future<void>> tasks(packages.size());
+    // dpkg waits for the debs, and nothing waits for a wheel until dpkg is done.
+    const std::size_t first_rank = are_debs ? 0 : image_.packages.size();
+    std::vector<std::future<void>> tasks(names.size());
     try {
-        const auto arrived = [&](std::size_t index, const Fetched& deb) {
-            tasks[index] = tools_.pool.submit(index, [&unpack, index, deb] { unpack(index, deb); });
+        const auto arrived = [&](std::size_t index, const Fetched& file) {
+            tasks[index] = tools_.pool.submit(first_rank + index,
+                                              [&unpack, index, file] { unpack(index, file); });
         };
         tools_.fetcher.fetch_all(downloads, arrived, stop);
     } catch (...) {

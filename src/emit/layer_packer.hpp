@@ -8,8 +8,8 @@
 
 namespace ingot {
 
-/// Makes an image's layers. Those planned from the lock are packed in the background from
-/// construction on, while dpkg runs. The finished tree is the truth: the top layers correct
+/// Makes an image's layers. Those of debs are packed in the background from construction on,
+/// while dpkg runs, and those of wheels once they have their byte code. The finished tree is the truth: the top layers correct
 /// whatever the planned ones got wrong.
 class LayerPacker {
 public:
@@ -22,7 +22,9 @@ public:
     std::vector<LayerBlob> finish(const Image& image);
 
 private:
-    void pack_planned();
+    /// Packs the planned layers of one kind in the background, from the trees that `make` gives.
+    void start(bool of_wheels, const std::function<Tree(const PlannedLayer&)>& make);
+    void wait();
     [[nodiscard]] Tree tree_of(const PlannedLayer& planned) const;
     std::optional<LayerBlob> pack(const Tree& layer, const std::string& comment);
 

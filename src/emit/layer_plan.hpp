@@ -28,14 +28,19 @@ struct PlannedLayer {
     /// For the image's history.
     std::string comment;
     std::vector<LayerPart> parts;
+    /// Python projects. A layer has these or `parts`.
+    Strings wheels;
 
     bool operator==(const PlannedLayer&) const = default;
 };
 
-/// The layers that hold packages' own files, bottom first: each big package alone, biggest first;
-/// then the small ones, grouped by a hash of their source package's name; then the small ones of
-/// each added wave. A package that comes or goes changes no layer but its own.
-std::vector<PlannedLayer> plan_layers(const LockedImage& image, std::size_t max_layers);
+/// The layers that hold packages' own files, bottom first: each big deb or wheel alone, biggest
+/// first; then the small debs, grouped by a hash of their source package's name; the small debs of
+/// each added wave; and the small wheels, grouped by a hash of their name. A package that comes or
+/// goes changes no layer but its own. `staged` names the wheels that stages build, which count as
+/// the biggest. Under the lowest limits, wheels are in no layer.
+std::vector<PlannedLayer> plan_layers(const LockedImage& image, std::size_t max_layers,
+                                      const Strings& staged = {});
 
 bool is_documentation(std::string_view path);
 
