@@ -59,6 +59,48 @@ TEST(LayerPlan, PutsTheBiggestAtTheBottom) {
                 ElementsAre("p002 1", "p001 1", "p000 1", "small packages"));
 }
 
+/// As `image_with`, and 60 wheels, of which the first ten are big.
+LockedImage image_with_wheels() {
+    LockedImage image = image_with(3);
+    LockedPython& python = image.python.emplace();
+    for (std::uint64_t i = 0; i < 60; ++i) {
+        python.wheels.push_back(
+            {.name = fmt::format("w{:02}", i), .size = (i < 10 ? 30 + i : 1) << 20U});
+    }
+    return image;
+}
+
+TEST(LayerPlan, WheelsShareTheBudgetWithDebs) {
+    const LockedImage image = image_with_wheels();
+    for (std::size_t limit = 4; limit <= 125; ++limit) {
+        const std::vector<PlannedLayer> plan = plan_layers(image, limit, {"built"});
+        EXPECT_LE(plan.size() + top_layer_count, limit);
+        std::map<std::string, int> placed;
+        for (const PlannedLayer& layer : plan) {
+            for (const std::string& name : layer.wheels) ++placed[name];
+        }
+        ASSERT_THAT(placed, testing::Each(testing::Pair(testing::_, 1))) << limit;
+        ASSERT_EQ(placed.size(), limit == 4 ? 0 : 61) << limit;
+    }
+    const std::vector<PlannedLayer> plan = plan_layers(image, 40, {"built"});
+    EXPECT_THAT((Strings{plan[0].comment, plan[1].comment, plan[6].comment, plan.back().comment}),
+                ElementsAre("wheel built", "wheel w09", "p002 1", "small wheels"));
+}
+
+TEST(LayerPlan, AWheelThatComesOrGoesMovesNoOther) {
+    const LockedImage whole = image_with_wheels();
+    for (const LockedWheel& gone : whole.python.value().wheels) {
+        LockedImage image = whole;
+        std::erase(image.python.value().wheels, gone);
+        std::vector<PlannedLayer> expected = plan_layers(whole, 40);
+        for (PlannedLayer& layer : expected) std::erase(layer.wheels, gone.name);
+        std::erase_if(expected, [](const PlannedLayer& layer) {
+            return layer.parts.empty() && layer.wheels.empty();
+        });
+        ASSERT_TRUE(plan_layers(image, 40) == expected) << gone.name;
+    }
+}
+
 TEST(LayerPlan, APackageThatComesOrGoesMovesNoOther) {
     const LockedImage whole = image_with(10);
     for (const LockedPackage& gone : whole.packages) {
