@@ -130,11 +130,13 @@ void Payloads::fetch(Kind kind, const Strings& names, const std::vector<Download
                             Activity::Unit::bytes);
     const auto unpack = [&](std::size_t index, const Fetched& file) {
         if (stop.stop_requested()) return;
-        const UnpackRequest request{file.path, file.sha256, downloads[index].name, tools_.pool.size(),
-                                    stop, [&](std::uint64_t bytes) { activity.advance(bytes); }};
+        const UnpackRequest request{
+            file.path,          file.sha256, downloads[index].name,
+            tools_.pool.size(), stop,        [&](std::uint64_t bytes) { activity.advance(bytes); }};
         Store& store = tools_.contents.store();
-        deliver(names[index],
-                [&] { return are_debs ? unpack_deb(store, request) : unpack_wheel(store, request); });
+        deliver(names[index], [&] {
+            return are_debs ? unpack_deb(store, request) : unpack_wheel(store, request);
+        });
         if (!are_debs) activity.advance(downloads[index].size.value_or(0));
     };
 

@@ -10,8 +10,9 @@
 
 namespace ingot {
 
-/// The unpacked debs and wheels of an image. Those that the store lacks are fetched and decompressed
-/// in the background from construction on: early waves first, and in each the biggest first.
+/// The unpacked debs and wheels of an image. Those that the store lacks are fetched and
+/// decompressed in the background from construction on: early waves first, and in each the biggest
+/// first.
 class Payloads {
 public:
     /// Throws before any download if a source that the user must supply is missing.

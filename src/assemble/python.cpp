@@ -63,11 +63,11 @@ WheelContents open_staged_wheel(const Requirement& entry, const Strings& support
                          "Narrow the glob to one file named NAME-VERSION-PYTHON-ABI-PLATFORM.whl.");
     }
     if (std::ranges::find_first_of(tags, supported) == tags.end()) {
-        throw InputError(entry.origin,
-                         fmt::format("{} does not fit the image's {}, which takes tags such as {}",
-                                     names[0], input.manifest.python.value().interpreter,
-                                     supported.at(0)),
-                         "Give the stage and the image the same interpreter.");
+        throw InputError(
+            entry.origin,
+            fmt::format("{} does not fit the image's {}, which takes tags such as {}", names[0],
+                        input.manifest.python.value().interpreter, supported.at(0)),
+            "Give the stage and the image the same interpreter.");
     }
     WheelContents wheel = open_built_wheel(names[0], node->content, input);
     if (wheel.name != entry.name) {
@@ -116,7 +116,8 @@ std::vector<WheelInstall> wheels_in_order(ImagePython& python, const BuildInput&
 
 /// `files` at the paths that the links of `root` lead to. They may share directories with `root`,
 /// and nothing else.
-Tree fitted_to(const Tree& root, const Tree& files, const std::string& owner, const Origin& origin) {
+Tree fitted_to(const Tree& root, const Tree& files, const std::string& owner,
+               const Origin& origin) {
     Tree fitted;
     std::map<std::string_view, std::string> real_folders = {{"", ""}};
     for (const auto& [path, node] : files.beneath("")) {
@@ -128,10 +129,10 @@ Tree fitted_to(const Tree& root, const Tree& files, const std::string& owner, co
             old = root.find(real);
         }
         if (old != nullptr && !(old->is_directory() && node.is_directory())) {
-            throw InputError(origin,
-                             fmt::format("{} would replace {}, which is in the image already", owner,
-                                         real),
-                             "Leave out one of the two, or set `python.venv` to a new folder.");
+            throw InputError(
+                origin,
+                fmt::format("{} would replace {}, which is in the image already", owner, real),
+                "Leave out one of the two, or set `python.venv` to a new folder.");
         }
         fitted.put(real, node);
         if (node.is_directory()) real_folders.emplace(path, std::move(real));

@@ -146,7 +146,8 @@ void ImagePython::compile(std::vector<WheelInstall>& wheels) {
     Tree given;
     std::string paths;
     for (std::size_t index = 0; index < wheels.size(); ++index) {
-        const Digest key = CacheKey(common).add("wheel", wheels[index].wheel.sha256.bytes()).digest();
+        const Digest key =
+            CacheKey(common).add("wheel", wheels[index].wheel.sha256.bytes()).digest();
         if (std::optional<Tree> found = steps_.find(key)) {
             bytecode[index] = std::move(*found);
             continue;

@@ -55,7 +55,8 @@ void check_requirements(const std::vector<WheelInstall>& wheels, const Tree& roo
     Value::Table projects;
     std::map<std::string, const WheelInstall*> by_name;
     for (const WheelInstall& install : wheels) {
-        projects[install.wheel.name] = describe_project(install.wheel, input.manifest.python.value());
+        projects[install.wheel.name] =
+            describe_project(install.wheel, input.manifest.python.value());
         by_name[install.wheel.name] = &install;
     }
     for (const std::string& folder : python.system_folders()) {
@@ -78,13 +79,12 @@ void check_requirements(const std::vector<WheelInstall>& wheels, const Tree& roo
         if (!line.string().empty()) lines.insert(fmt::format("  {},\n", to_inline_toml(line)));
     }
     if (culprit == nullptr) return;
-    throw InputError(culprit->origin,
-                     "a stage's wheel has unmet requirements:\n  " + join(causes, "\n  "),
-                     lines.empty()
-                         ? "Set `python.interpreter` to one that the wheel supports."
-                         : fmt::format("Add to `python.packages`:\n{}The stage's result is kept, so "
-                                       "it will not run again.",
-                                       join({lines.begin(), lines.end()}, "")));
+    throw InputError(
+        culprit->origin, "a stage's wheel has unmet requirements:\n  " + join(causes, "\n  "),
+        lines.empty() ? "Set `python.interpreter` to one that the wheel supports."
+                      : fmt::format("Add to `python.packages`:\n{}The stage's result is kept, so "
+                                    "it will not run again.",
+                                    join({lines.begin(), lines.end()}, "")));
 }
 
 }  // namespace ingot

@@ -42,7 +42,8 @@ Strings staged_wheel_names(const Manifest& manifest) {
 LayerPacker::LayerPacker(const BuildInput& input, Compression compression)
     : input_(input),
       compression_(compression),
-      plan_(plan_layers(input.lock, input.manifest.oci.max_layers, staged_wheel_names(input.manifest))),
+      plan_(plan_layers(input.lock, input.manifest.oci.max_layers,
+                        staged_wheel_names(input.manifest))),
       trees_(plan_.size()),
       blobs_(plan_.size()) {
     start(false, [this](const PlannedLayer& planned) { return tree_of(planned); });

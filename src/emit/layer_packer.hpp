@@ -9,8 +9,8 @@
 namespace ingot {
 
 /// Makes an image's layers. Those of debs are packed in the background from construction on,
-/// while dpkg runs, and those of wheels once they have their byte code. The finished tree is the truth: the top layers correct
-/// whatever the planned ones got wrong.
+/// while dpkg runs, and those of wheels once they have their byte code. The finished tree is the
+/// truth: the top layers correct whatever the planned ones got wrong.
 class LayerPacker {
 public:
     LayerPacker(const BuildInput& input, Compression compression);

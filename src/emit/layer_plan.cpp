@@ -16,8 +16,8 @@ using Files = LayerPart::Files;
 /// A lock knows only a wheel's compressed size. Libraries and sources shrink by about this much.
 constexpr std::uint64_t wheel_expansion = 3;
 
-/// How the layers beneath the top ones are shared out. It depends on the limit alone, and on whether
-/// there is Python, so that no package moves because others come or go.
+/// How the layers beneath the top ones are shared out. It depends on the limit alone, and on
+/// whether there is Python, so that no package moves because others come or go.
 struct Budget {
     Budget(std::size_t max_layers, bool has_python)
         : groups(std::max<std::size_t>(1, (max_layers - top_layer_count) / 3)),
@@ -40,7 +40,8 @@ std::map<std::string, std::uint64_t> weigh_wheels(const LockedImage& image, cons
     for (const LockedWheel& wheel : image.python->wheels) {
         weights[wheel.name] = wheel.size * wheel_expansion;
     }
-    for (const std::string& name : staged) weights[name] = std::numeric_limits<std::uint64_t>::max();
+    for (const std::string& name : staged)
+        weights[name] = std::numeric_limits<std::uint64_t>::max();
     return weights;
 }
 
@@ -108,7 +109,9 @@ std::vector<PlannedLayer> plan_layers(const LockedImage& image, std::size_t max_
         if (budget.wheel_groups == 0) break;
         layers[first_wheel_group + group_of(name, budget.wheel_groups)].wheels.push_back(name);
     }
-    std::erase_if(layers, [](const PlannedLayer& layer) { return layer.parts.empty() && layer.wheels.empty(); });
+    std::erase_if(layers, [](const PlannedLayer& layer) {
+        return layer.parts.empty() && layer.wheels.empty();
+    });
     return layers;
 }
 

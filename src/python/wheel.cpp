@@ -24,8 +24,9 @@ std::string only_info_folder(const WheelContents& wheel) {
         }
     }
     if (folders.size() != 1) {
-        refuse_wheel(wheel.file, fmt::format("has {} .dist-info folders with METADATA, and needs one",
-                                             folders.size()));
+        refuse_wheel(
+            wheel.file,
+            fmt::format("has {} .dist-info folders with METADATA, and needs one", folders.size()));
     }
     return folders.front();
 }

@@ -74,7 +74,8 @@ TEST_F(PypiTensorFlow, DISABLED_IsReproducibleMultipliesAndTakesAWheelQuickly) {
     write_file(path("ingot.toml"), replace_all(manifest, "[and-cuda]\"", "[and-cuda]\", \"tqdm\""));
     const Cost added = build("One small wheel added", "store");
     EXPECT_THAT(new_layers(), testing::ElementsAre("small wheels", "files and hooks"));
-    EXPECT_THAT(ingot("store", {"run", "--", "tqdm", "--version"}), testing::ContainsRegex("^[0-9]"));
+    EXPECT_THAT(ingot("store", {"run", "--", "tqdm", "--version"}),
+                testing::ContainsRegex("^[0-9]"));
 
     fs::create_directories(path("offline/v1"));
     fs::rename(path("store/v1/downloads"), path("offline/v1/downloads"));
@@ -84,9 +85,10 @@ TEST_F(PypiTensorFlow, DISABLED_IsReproducibleMultipliesAndTakesAWheelQuickly) {
     write_file(path("ingot.lock"), lock);
     const Cost second = build("Offline, from the downloads", "offline", {"--offline", "--locked"});
     EXPECT_EQ(read_file(path("output/ingot/SHA256SUMS")), checksums);
-    fmt::print("Adding is {:.1f}x as fast as the first build ({:.1f}x by CPU time), and {:.1f}x as "
-               "fast as the offline one\n",
-               first.wall / added.wall, first.cpu / added.cpu, second.wall / added.wall);
+    fmt::print(
+        "Adding is {:.1f}x as fast as the first build ({:.1f}x by CPU time), and {:.1f}x as "
+        "fast as the offline one\n",
+        first.wall / added.wall, first.cpu / added.cpu, second.wall / added.wall);
 
     const std::string report = ingot("offline", {"test", "--offline"});
     fmt::print("{}", report);

@@ -51,8 +51,9 @@ const Wheel wheel_of_every_kind = {
               {.path = "Kit_box-1.0.data/headers/kit.h", .text = "header"},
               {.path = "Kit_box-1.0.data/platlib/plat.py"},
               {.path = "Kit_box-1.0.data/data/share/d", .text = "data"}},
-    .entry_points = "[console_scripts]\r\nkit = kit:App.main [x]\r\n[gui_scripts]\nkit-gui=kit:App.main\n"
-                    "[plugins]\nother = kit\n"};
+    .entry_points =
+        "[console_scripts]\r\nkit = kit:App.main [x]\r\n[gui_scripts]\nkit-gui=kit:App.main\n"
+        "[plugins]\nother = kit\n"};
 
 /// Bytes that do not compress.
 std::string wheel_ballast(std::size_t mebibytes) {
@@ -163,16 +164,18 @@ TEST_F(Wheels, NothingLeavesItsFolderOrReplacesADebsFile) {
 }
 
 TEST_F(Wheels, AStagesWheelIsCheckedAgainstWhatIsInstalled) {
-    const IndexFile made =
-        Wheel{.name = "made",
-              .requirements = {"lib[more]>=1", "new>=2", "absent; python_version >= '3'",
-                               "old; python_version < '3'", "doc; extra == 'doc'", "Of.Deb"}}
-            .file();
+    const IndexFile made = Wheel{
+        .name = "made",
+        .requirements = {
+            "lib[more]>=1", "new>=2", "absent; python_version >= '3'", "old; python_version < '3'",
+            "doc; extra == 'doc'",
+            "Of.Deb"}}.file();
     write_file(bench.path("wheels") / made.name, made.bytes);
     write_file(bench.path("wheels/made-1.0-cp27-cp27mu-win32.whl"), made.bytes);
-    index.publish({Wheel{.name = "lib", .requirements = {"more; extra == 'more'"}, .extras = {"more"}}.file(),
-                   Wheel{.name = "new"}.file(), Wheel{.name = "new", .version = "2.0"}.file(),
-                   Wheel{.name = "absent"}.file(), Wheel{.name = "more"}.file()});
+    index.publish(
+        {Wheel{.name = "lib", .requirements = {"more; extra == 'more'"}, .extras = {"more"}}.file(),
+         Wheel{.name = "new"}.file(), Wheel{.name = "new", .version = "2.0"}.file(),
+         Wheel{.name = "absent"}.file(), Wheel{.name = "more"}.file()});
     bench.publish({fixture_python(),
                    {.name = "of-deb",
                     .files = {{.path = "/usr/lib/python3/dist-packages/of_deb.egg-info/PKG-INFO",
