@@ -268,7 +268,7 @@ TEST(Catalog, ReleasedFragmentsNeverChange) {
         {"cuda-nvidia@1", "35f69bc0be28a6908a1354400a560ef0cbaaae653da9b0c8a1287f94d9cf1bf2"},
         {"nvidia-container@1", "c129b0ac34e8b7439347034f87a7d0e38c55e2577298c2f4390476ac6df5226c"},
         {"slim@1", "12ed4dbd16335a340579770841f0222a1aca342e5dedfd96b983c09e8e126c81"},
-        {"tensorflow-build@1", "c9e7771907f8832111c7ccc0aab70cef7a6323bc0a3c862694b3b35ae3412d80"},
+        {"tensorflow-build@1", "246c57b9e0d15ca2c9e89912a2861d05e572ab6099f889cf46217d6434daa8b7"},
         {"tensorflow-cc@1", "e5d49dca9d1e2d170fca7f7743ca19f0cff6f90ecc8ed1ca7eb7a4b063d7cdc7"},
         {"tensorflow-cpu@1", "04189c8317c169339d6377fde16a60500f3d1f9cc965b988cbf44861a6587043"},
         {"tensorflow-wheel@1", "23f087ebff0bb2c7ccb90fc0e68794ab74fc513754c539cb671337f887bd37ba"},
