@@ -70,7 +70,11 @@ std::optional<std::string> Transport::mirrored(const Location& location) const {
 
 std::string Transport::url_of(const Location& location) {
     if (std::optional<std::string> url = mirrored(location)) return std::move(*url);
-    return join_url(host_apt_.mirror_of(location.url).value_or(location.url), location.path);
+    // A source may name a file in a distribution's pool, such as a source package's tarball.
+    const std::string archive = location.url.substr(0, location.url.find("/pool/"));
+    return join_url(
+        host_apt_.mirror_of(archive).value_or(archive) + location.url.substr(archive.size()),
+        location.path);
 }
 
 bool Transport::can_reach(const std::string& url) const {

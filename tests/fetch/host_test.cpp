@@ -72,6 +72,8 @@ TEST_F(Host, MirrorsApplyByArchiveAndSettingsComeFirst) {
     EXPECT_EQ(url_for(debian), "http://m.test/debian/x");
     EXPECT_EQ(url_for(security), "http://s.test/debian-security/x");
     EXPECT_EQ(url_for("http://own.test/debian"), "http://own.test/debian/x");
+    EXPECT_EQ(url_for(std::string(debian) + "/pool/main"), "http://m.test/debian/pool/main/x");
+    EXPECT_EQ(url_for("http://own.test/pool/main"), "http://own.test/pool/main/x");
     settings.mirrors["debian"] = "http://set.test/d/";
     EXPECT_EQ(url_for(debian), "http://set.test/d/x");
 }
