@@ -5,7 +5,7 @@
 #include "assemble/archives.hpp"
 #include "assemble/project_files.hpp"
 #include "assemble/stages.hpp"
-#include "fetch/locked_downloads.hpp"
+#include "git/checkouts.hpp"
 
 namespace ingot {
 namespace {
@@ -81,8 +81,12 @@ Selection select(const Reference& reference, const BuildInput& input) {
         });
     }
     const LockedSource& source = *input.lock.find_source(reference.source);
-    const auto file = [&] { return tools.fetcher.fetch(source_download(source)).path; };
-    if (!reference.path.empty()) {
+    const auto file = [&] {
+        return Checkouts(tools.settings, tools.contents.store(), tools.reporter)
+            .fetch(source, tools.fetcher)
+            .path;
+    };
+    if (!reference.path.empty() || !source.commit.empty()) {
         return select_from_archive(reference,
                                    archive_tree(source.sha256, source.file, tools, file));
     }

@@ -9,6 +9,7 @@
 #include "fetch/fetcher.hpp"
 #include "fetch/host_apt.hpp"
 #include "fetch/http_client.hpp"
+#include "fetch/url.hpp"
 
 namespace ingot {
 
@@ -25,6 +26,12 @@ public:
     [[nodiscard]] bool can_reach(const std::string& url) const;
     /// Reads `transfer.url`, which is `url_of(location)`, through any redirects.
     TransferResult read(const Location& location, const Transfer& transfer);
+
+    /// What a program that makes its own requests to `url`, for `location`, is to use.
+    Identity identity_for(const Location& location, const std::string& url) {
+        return credentials_.identity_for(location, url, without_credentials(url));
+    }
+    std::string proxy_for(const std::string& url) { return host_apt_.proxy_for(url); }
 
     /// Remembers that a URL's server fails, so that a search need not wait for it at every file.
     void give_up_on(const std::string& url);

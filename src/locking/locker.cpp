@@ -38,7 +38,7 @@ Locker::Locker(const Settings& settings, Fetcher& fetcher, Store& store, Reporte
       store_(store),
       reporter_(reporter),
       sandbox_(sandbox),
-      resolver_(fetcher, store, reporter, now) {}
+      resolver_(settings, fetcher, store, reporter, now) {}
 
 LockedImage Locker::lock(const Manifest& manifest, const LockedImage* previous,
                          const Update& update) {

@@ -170,7 +170,8 @@ LockedImage Resolver::resolve(const Manifest& manifest, const LockedImage* previ
     const auto refresh = [&](const std::string& source) {
         return updates_source(update, previous, source);
     };
-    image.sources = lock_sources(manifest, previous, refresh, fetcher_, store_, reporter_);
+    image.sources =
+        lock_sources(manifest, previous, refresh, fetcher_, checkouts_, store_, reporter_);
 
     const bool same_base = previous != nullptr && previous->distribution == image.distribution &&
                            previous->codename == image.codename;

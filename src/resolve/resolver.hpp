@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "git/checkouts.hpp"
 #include "resolve/indexes.hpp"
 
 namespace ingot {
@@ -23,11 +24,13 @@ Strings packages_named(const LockedImage& image, const std::string& name);
 class Resolver {
 public:
     /// `now`, in seconds since 1970, decides which Release files have expired.
-    Resolver(Fetcher& fetcher, Store& store, Reporter& reporter, std::int64_t now)
+    Resolver(const Settings& settings, Fetcher& fetcher, Store& store, Reporter& reporter,
+             std::int64_t now)
         : fetcher_(fetcher),
           store_(store),
           reporter_(reporter),
-          loader_(fetcher, store, reporter, now) {}
+          loader_(fetcher, store, reporter, now),
+          checkouts_(settings, store, reporter) {}
 
     /// Changes `previous`, which may be null, no more than the manifest and `update` demand. If
     /// they demand nothing, it uses no network.
@@ -41,6 +44,7 @@ private:
     Store& store_;
     Reporter& reporter_;
     IndexLoader loader_;
+    Checkouts checkouts_;
 };
 
 }  // namespace ingot

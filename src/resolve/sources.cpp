@@ -20,10 +20,13 @@ std::string file_name(const std::string& url) {
 
 /// All of a locked source that the manifest alone decides.
 LockedSource described(const std::string& name, const SourceSpec& spec) {
+    const bool is_git = !spec.git.empty();
+    const std::string file = spec.url.empty() ? spec.manual : file_name(spec.url);
     return {.name = name,
-            .url = spec.url,
-            .file = spec.url.empty() ? spec.manual : file_name(spec.url),
+            .url = is_git ? spec.git : spec.url,
+            .file = is_git ? name + ".tar" : file,
             .redist = spec.redist ? describe_redist(*spec.redist) : "",
+            .rev = spec.rev,
             .purl = spec.purl,
             .license = spec.license,
             .redistribute = spec.redistribute,
@@ -43,7 +46,8 @@ bool same_file(const SourceSpec& spec, const LockedSource& locked) {
         return false;
     }
     if (spec.redist) return true;
-    if (wanted.url != locked.url || wanted.file != locked.file) return false;
+    if (wanted.url != locked.url || wanted.file != locked.file || wanted.rev != locked.rev)
+        return false;
     const std::optional<fs::path> path = local_path(spec.url);
     return !path || Digest::of_file(existing_file(*path, spec)) == locked.sha256;
 }
@@ -51,8 +55,17 @@ bool same_file(const SourceSpec& spec, const LockedSource& locked) {
 LockedSource with_file(LockedSource source, const LockedSource& file) {
     source.url = file.url;
     source.file = file.file;
+    source.commit = file.commit;
+    source.submodules = file.submodules;
     source.size = file.size;
     source.sha256 = file.sha256;
+    return source;
+}
+
+LockedSource lock_checkout(const std::string& name, const SourceSpec& spec, Checkouts& checkouts) {
+    const LockedSource wanted = described(name, spec);
+    LockedSource source = with_file(wanted, checkouts.lock(wanted, spec.origin));
+    source.file = wanted.file;
     return source;
 }
 
@@ -90,7 +103,8 @@ LockedSource lock_afresh(const std::string& name, const SourceSpec& spec, Fetche
 
 std::vector<LockedSource> lock_sources(const Manifest& manifest, const LockedImage* previous,
                                        const std::function<bool(const std::string&)>& refresh,
-                                       Fetcher& fetcher, Store& store, Reporter& reporter) {
+                                       Fetcher& fetcher, Checkouts& checkouts, Store& store,
+                                       Reporter& reporter) {
     std::vector<LockedSource> sources;
     // Files to supply by hand go first, so that their absence shows before any download.
     for (const bool by_hand : {true, false}) {
@@ -104,8 +118,10 @@ std::vector<LockedSource> lock_sources(const Manifest& manifest, const LockedIma
                 sources.push_back(with_file(described(name, spec), *old));
                 continue;
             }
-            sources.push_back(lock_afresh(name, spec, fetcher, store));
-            if (answers && sources.back().sha256 != old->sha256) {
+            sources.push_back(spec.git.empty() ? lock_afresh(name, spec, fetcher, store)
+                                               : lock_checkout(name, spec, checkouts));
+            // A branch is meant to move.
+            if (answers && spec.git.empty() && sources.back().sha256 != old->sha256) {
                 reporter.warn(
                     fmt::format("source `{}` has changed: its SHA-256 was {} and is now {}", name,
                                 old->sha256.hex(), sources.back().sha256.hex()));
@@ -141,7 +157,8 @@ void complete_sources(const Manifest& manifest, LockedImage& image) {
         const auto spec = manifest.sources.find(locked.name);
         if (spec == manifest.sources.end()) continue;
         locked.secret = spec->second.secret;
-        if (locked.url.empty() && local_path(spec->second.url)) locked.url = spec->second.url;
+        const std::string url = described(locked.name, spec->second).url;
+        if (locked.url.empty() && local_path(url)) locked.url = url;
     }
 }
 

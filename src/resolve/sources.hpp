@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fetch/fetcher.hpp"
+#include "git/checkouts.hpp"
 #include "lock/lock.hpp"
 #include "manifest/manifest.hpp"
 
@@ -10,7 +11,8 @@ namespace ingot {
 /// still answers the manifest, is kept without any download, unless `refresh` holds for its name.
 std::vector<LockedSource> lock_sources(const Manifest& manifest, const LockedImage* previous,
                                        const std::function<bool(const std::string&)>& refresh,
-                                       Fetcher& fetcher, Store& store, Reporter& reporter);
+                                       Fetcher& fetcher, Checkouts& checkouts, Store& store,
+                                       Reporter& reporter);
 
 /// How the locked sources fail to answer the manifest, one line each. Uses no network.
 Strings source_differences(const Manifest& manifest, const LockedImage& image);
