@@ -72,9 +72,9 @@ std::string Transport::url_of(const Location& location) {
     if (std::optional<std::string> url = mirrored(location)) return std::move(*url);
     // A source may name a file in a distribution's pool, such as a source package's tarball.
     const std::string archive = location.url.substr(0, location.url.find("/pool/"));
-    return join_url(
-        host_apt_.mirror_of(archive).value_or(archive) + location.url.substr(archive.size()),
-        location.path);
+    std::string url = host_apt_.mirror_of(archive).value_or(archive);
+    if (url.ends_with('/') && archive != location.url) url.pop_back();
+    return join_url(url + location.url.substr(archive.size()), location.path);
 }
 
 bool Transport::can_reach(const std::string& url) const {
