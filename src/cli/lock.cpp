@@ -7,13 +7,14 @@
 #include "lock/changes.hpp"
 #include "lock/lock_file.hpp"
 #include "locking/project_lock.hpp"
+#include "manifest/requirement.hpp"
 
 namespace ingot {
 namespace {
 
 bool can_update(const LockedImage& root, const std::string& name) {
     return !packages_named(root, name).empty() || root.find_source(name) != nullptr ||
-           root.find_wheel(name) != nullptr;
+           root.find_wheel(normal_project_name(name)) != nullptr;
 }
 
 void require_locked(const Lock& lock, const std::string& name, const Strings& stages) {
