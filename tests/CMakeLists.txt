@@ -1,6 +1,5 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
 # Tests spend their time in other programs, so they are compiled for compile speed.
 add_compile_options(-O0)
@@ -9,7 +8,7 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC ingot_base GTest::gmock
-                      PRIVATE PkgConfig::httplib PkgConfig::libarchive PkgConfig::libcrypto)
+                      PRIVATE PkgConfig::cpp-httplib PkgConfig::libarchive PkgConfig::libcrypto)
 target_compile_definitions(test_support PRIVATE INGOT_PROGRAM="${PROJECT_BINARY_DIR}/ingot"
                                                 INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

@@ -9,8 +9,6 @@ namespace {
 
 constexpr std::string_view service_policy = "/usr/sbin/policy-rc.d";
 constexpr std::string_view forbid_services = "#!/bin/sh\nexit 101\n";
-/// What scripts are told where the image has no kernel of its own.
-constexpr std::string_view neutral_kernel = "6.1.0-ingot";
 
 /// dpkg's own line names the package: "dpkg: error processing package NAME (--configure):".
 std::string culprit(const Strings& lines) {

@@ -7,6 +7,9 @@
 
 namespace ingot {
 
+/// What scripts are told where the image has no kernel of its own.
+inline constexpr std::string_view neutral_kernel = "6.1.0-ingot";
+
 /// Runs the parts of a build that execute the image's programs, and caches the tree after each.
 /// Every step starts from a tree as the cache would give it, so cold and warm builds agree.
 class Steps {

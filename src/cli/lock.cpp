@@ -40,7 +40,10 @@ void require_locked(const Lock& lock, const std::string& name, const Strings& st
                            : fmt::format("Did you mean {}?", join(near, " or ")));
 }
 
-void require_stage(const Project& project, const std::string& name) {
+void require_stage(const Project& project, const Lock& lock, const std::string& name) {
+    for (const LockedImage* root : all_roots(lock)) {
+        if (name.starts_with("sdist-") && root->stage == name) return;
+    }
     for (const Manifest& image : project.images) {
         for (const Stage& stage : image.stages) {
             if (stage.name == name) return;
@@ -89,7 +92,8 @@ public:
         const Update update = take_update();
         OpenProject opened = open_project(manifest_);
         if (update.everything && stages_.empty()) opened.project = load_project(manifest_);
-        for (const std::string& name : stages_) require_stage(opened.project, name);
+        for (const std::string& name : stages_)
+            require_stage(opened.project, opened.lock.value_or(Lock()), name);
         if (opened.lock) {
             for (const std::string& name : update.packages)
                 require_locked(*opened.lock, name, stages_);

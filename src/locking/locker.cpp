@@ -16,6 +16,8 @@ Update update_for(const Stage& stage, const Update& update) {
     if (std::count(update.stages.begin(), update.stages.end(), stage.name) > 0) {
         return {update.everything, update.packages};
     }
+    const auto builds_sdist = [](const std::string& name) { return name.starts_with("sdist-"); };
+    if (std::any_of(update.stages.begin(), update.stages.end(), builds_sdist)) return update;
     Update sources{.packages = update.packages};
     std::erase_if(sources.packages,
                   [&](const std::string& name) { return !stage.root.sources.contains(name); });
@@ -42,7 +44,7 @@ Locker::Locker(const Settings& settings, Fetcher& fetcher, Store& store, Reporte
 
 LockedImage Locker::lock(const Manifest& manifest, const LockedImage* previous,
                          const Update& update) {
-    LockedImage image = lock_root(manifest, previous, update.stages.empty() ? update : Update());
+    LockedImage image = lock_root(manifest, previous, update);
     for (const Stage& stage : manifest.stages) {
         const LockedImage* old = previous != nullptr ? previous->find_stage(stage.name) : nullptr;
         image.stages.push_back(lock_stage(stage, old != nullptr ? old : shared_stage(stage),
@@ -88,7 +90,8 @@ const LockedImage* Locker::shared_stage(const Stage& stage) const {
 
 LockedImage Locker::lock_root(const Manifest& manifest, const LockedImage* previous,
                               const Update& update) {
-    LockedImage root = resolver_.resolve(manifest, previous, update);
+    LockedImage root =
+        resolver_.resolve(manifest, previous, update.stages.empty() ? update : Update());
     root.python.reset();
     root.stages.clear();
     root.fetch.reset();

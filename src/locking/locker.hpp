@@ -29,6 +29,9 @@ public:
                    const std::function<void(const BuildInput&)>& use);
 
     Resolver& resolver() { return resolver_; }
+    [[nodiscard]] const Settings& settings() const { return settings_; }
+    Fetcher& fetcher() { return fetcher_; }
+    Store& store() { return store_; }
     Reporter& reporter() { return reporter_; }
 
 private:

@@ -1,10 +1,147 @@
 #include "locking/python.hpp"
 
-namespace ingot {
+#include <algorithm>
 
-void lock_python(const Manifest& /*manifest*/, const LockedImage* /*previous*/,
-                 const Update& /*update*/, Locker& /*locker*/, LockedImage& /*image*/) {
-    throw WorkError("Python packages cannot be locked yet");
+#include "locking/pip.hpp"
+#include "locking/sdist_stages.hpp"
+#include "python/file_names.hpp"
+#include "python/requests.hpp"
+
+namespace ingot {
+namespace {
+
+/// One image's Python packages, from what was locked to what is.
+class PythonResolution {
+public:
+    PythonResolution(const Manifest& manifest, const LockedImage* previous, const Update& update,
+                     Locker& locker, const LockedImage& image,
+                     const std::set<std::string>& being_built)
+        : manifest_(manifest),
+          previous_(previous),
+          old_(previous != nullptr && previous->python ? &*previous->python : nullptr),
+          update_(update.stages.empty() ? update : Update()),
+          locker_(locker),
+          problem_{.python = manifest.python.value(), .image = image, .being_built = being_built},
+          result_{.requested = python_requests(manifest)} {}
+
+    LockedPython run(SdistStages& sdists) {
+        if (old_ != nullptr && nothing_is_demanded()) return *old_;
+        PythonIndexes indexes(problem_.python.indexes, locker_.settings(), locker_.fetcher());
+        Candidates candidates(problem_, indexes, locker_.fetcher(), locker_.store());
+        // Locking a stage forks, so pip has to stop for each source distribution and start again.
+        for (;;) {
+            try {
+                PythonRoot::enter(manifest_, problem_.image, locker_,
+                                  [&](PythonRoot& root) { resolve(root, candidates); });
+                return result_;
+            } catch (const Candidates::Unread& unread) {
+                candidates.remember(unread.sdist, sdists.metadata_of(unread.sdist));
+            }
+        }
+    }
+
+private:
+    [[nodiscard]] bool is_updated(const LockedWheel& wheel) const {
+        return update_.everything ||
+               std::any_of(update_.packages.begin(), update_.packages.end(), [&](const auto& name) {
+                   return normal_project_name(name) == wheel.name;
+               });
+    }
+
+    [[nodiscard]] bool asks_same(const Strings& keys) const {
+        return requests_about(old_->requested, keys) == requests_about(result_.requested, keys);
+    }
+
+    [[nodiscard]] bool same_interpreter() const {
+        const std::string& name = problem_.python.interpreter;
+        return interpreter_series(*previous_, name) == interpreter_series(problem_.image, name);
+    }
+
+    [[nodiscard]] bool nothing_is_demanded() const {
+        const auto moves = [&](const LockedWheel& wheel) {
+            const LockedSource* source = problem_.image.find_source(wheel.source);
+            return is_updated(wheel) || (source != nullptr && source->sha256 != wheel.sha256);
+        };
+        return old_->requested == result_.requested && same_interpreter() &&
+               std::none_of(old_->wheels.begin(), old_->wheels.end(), moves);
+    }
+
+    /// Whether `only` still lets a locked file's index supply it.
+    static bool is_served(const LockedWheel& wheel, const PythonIndexes& indexes) {
+        const std::vector<const PythonIndex*> serving = indexes.serving(wheel.name);
+        return wheel.source.empty() &&
+               std::any_of(serving.begin(), serving.end(),
+                           [&](const PythonIndex* index) { return index->id == wheel.index; });
+    }
+
+    /// Another date starts afresh. Another interpreter keeps the files that still fit it.
+    void keep_locked_files(const PythonIndexes& indexes) {
+        if (old_ == nullptr || !asks_same({"as-of"})) return;
+        for (const LockedWheel& wheel : old_->wheels) {
+            if (!is_updated(wheel) && is_served(wheel, indexes))
+                problem_.locked[wheel.name] = wheel;
+        }
+        locked_only_ = !problem_.locked.empty() && old_->version == problem_.version &&
+                       asks_same({"prereleases"}) &&
+                       std::none_of(old_->wheels.begin(), old_->wheels.end(),
+                                    [&](const LockedWheel& wheel) { return is_updated(wheel); });
+    }
+
+    void provide_pip(const PythonRoot& root, Candidates& candidates) {
+        const bool stays = old_ != nullptr && old_->version == problem_.version &&
+                           !old_->pip.name.empty() && !is_updated(old_->pip) &&
+                           is_served(old_->pip, candidates.indexes());
+        Candidate pip = stays ? Candidate{old_->pip, nullptr, true}
+                              : choose_pip(problem_, candidates.indexes());
+        root.use_pip(candidates.fetch(pip));
+        result_.pip = pip.wheel;
+    }
+
+    void resolve(PythonRoot& root, Candidates& candidates) {
+        const Activity activity(locker_.reporter(), "Resolving Python packages");
+        const PythonSpec& python = problem_.python;
+        const bool is_first = problem_.version.empty();
+        if (is_first) result_.version = problem_.version = root.version();
+        if (std::none_of(python.packages.begin(), python.packages.end(), needs_resolving)) return;
+        provide_pip(root, candidates);
+        if (is_first) {
+            problem_.packages = applicable(python.packages, root);
+            problem_.constraints = applicable(python.constraints, root);
+            keep_locked_files(candidates.indexes());
+        }
+        if (std::none_of(problem_.packages.begin(), problem_.packages.end(), needs_resolving))
+            return;
+        for (;; locked_only_ = false) {
+            if (auto wheels =
+                    run_pip(problem_, locked_only_, candidates, root, locker_.reporter())) {
+                result_.wheels = std::move(*wheels);
+                return;
+            }
+        }
+    }
+
+    const Manifest& manifest_;
+    const LockedImage* previous_;
+    const LockedPython* old_;
+    Update update_;
+    Locker& locker_;
+    PythonProblem problem_;
+    LockedPython result_;
+    /// The first try holds every locked version, and so needs few pages of the indexes.
+    bool locked_only_ = false;
+};
+
+}  // namespace
+
+void lock_python(const Manifest& manifest, const LockedImage* previous, const Update& update,
+                 Locker& locker, LockedImage& image, const std::set<std::string>& being_built) {
+    SdistStages sdists(manifest, previous, update, locker, image, being_built);
+    LockedPython python =
+        PythonResolution(manifest, previous, update, locker, image, being_built).run(sdists);
+    for (const LockedWheel& wheel : python.wheels) {
+        if (wheel.is_sdist()) image.stages.push_back(sdists.root_for(wheel));
+    }
+    image.python = std::move(python);
 }
 
 }  // namespace ingot

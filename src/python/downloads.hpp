@@ -3,6 +3,7 @@
 #include "fetch/fetcher.hpp"
 #include "lock/lock.hpp"
 #include "manifest/manifest.hpp"
+#include "python/indexes.hpp"
 
 namespace ingot {
 
@@ -11,5 +12,8 @@ namespace ingot {
 std::vector<Download> wheel_downloads(const std::vector<const LockedWheel*>& wheels,
                                       const PythonSpec& python, const LockedImage& image,
                                       const Settings& settings, Fetcher& fetcher, Store& store);
+
+/// The same for one that is no source.
+Download wheel_download(const LockedWheel& wheel, PythonIndexes& indexes, Store& store);
 
 }  // namespace ingot

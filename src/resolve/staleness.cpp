@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "python/requests.hpp"
 #include "resolve/keyring.hpp"
 #include "resolve/sources.hpp"
 
@@ -144,7 +145,10 @@ Strings apt_differences(const Manifest& manifest, const LockedImage& image) {
 }
 
 Strings lock_differences(const Manifest& manifest, const LockedImage& image) {
-    return apt_differences(manifest, image);
+    Strings differences = apt_differences(manifest, image);
+    compare_sets("python", python_requests(manifest),
+                 image.python ? image.python->requested : Strings(), differences);
+    return differences;
 }
 
 void complete_image(const Manifest& manifest, LockedImage& image) {
