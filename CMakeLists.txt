@@ -30,8 +30,8 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-foreach(library apt-pkg cpp-httplib gumbo libarchive libcrypto libcurl libdeflate liblzma libzstd
-                re2 tomlplusplus)
+foreach(library apt-pkg cpp-httplib gumbo libarchive libcrypto libcurl libdeflate libelf liblzma
+                libzstd pugixml re2 tomlplusplus)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 
@@ -65,7 +65,8 @@ ingot_folder(assemble USES git python workspace)
 ingot_folder(resolve USES git python OWNS PkgConfig::apt-pkg)
 ingot_folder(emit USES assemble)
 ingot_folder(locking USES resolve assemble OWNS PkgConfig::cpp-httplib)
-ingot_folder(cli USES locking emit OWNS CLI11::CLI11)
+ingot_folder(check USES assemble OWNS PkgConfig::libelf PkgConfig::pugixml)
+ingot_folder(cli USES locking emit check OWNS CLI11::CLI11)
 target_compile_definitions(ingot_cli PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
 
 # data/ and the built-in fragments are compiled into the program.

@@ -33,7 +33,7 @@ Image assemble(const BuildInput& input, Steps& steps) {
     const std::int64_t timestamp = input.lock.timestamp;
 
     Image image = assemble_root(input, steps);
-    Tree tree = run_hooks(std::move(image.tree), input, steps);
+    Tree tree = run_hooks(std::move(image.tree), input, steps, image.written);
     write_environment(tree, manifest.env, contents, timestamp);
     set_up_apt(tree, input);
     contents.write(tree, "/usr/share/ingot/image.lock", render_embedded_lock(input.lock),

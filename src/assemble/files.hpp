@@ -4,7 +4,7 @@
 
 namespace ingot {
 
-/// The entry of `[files]` that wrote each path.
+/// The entry of `[files]`, or the hook, that wrote each path.
 using FileOrigins = std::map<std::string, Origin>;
 
 /// Applies `[files]`, the least specific destination first. Links are followed inside the tree

@@ -2,42 +2,25 @@
 
 #include <fmt/core.h>
 
-#include "assemble/references.hpp"
+#include "assemble/image_job.hpp"
 
 namespace ingot {
 namespace {
 
-/// Holds a hook's script and inputs while it runs.
-const std::string hook_folder = "/run/ingot";
-const std::string working_folder = hook_folder + "/inputs";
-
-void add_inputs(Tree& tree, const StepSpec& hook, const BuildInput& input) {
-    tree.put(working_folder, {});
-    for (const auto& [name, reference] : hook.inputs) {
-        select(reference, input).place(tree, fmt::format("{}/{}", working_folder, name));
-    }
-}
-
 Tree run_hook(Tree tree, const std::string& name, const StepSpec& hook, const BuildInput& input,
               Steps& steps) {
     const bool had_run = tree.find("/run") != nullptr;
-    const std::string script = hook_folder + "/hook";
-    add_inputs(tree, hook, input);
-    input.tools.contents.write(tree, script, hook.script, input.lock.timestamp);
+    const Job job = add_step_files(tree, hook, input);
     Variables variables = hook.env;
     variables.merge(image_environment(input.manifest.env));
 
     CacheKey key("hook");
     for (const std::string& assignment : assignments(variables)) key.add("env", assignment);
     tree = steps.cached("Running hook " + name, key, std::move(tree), [&] {
-        steps.run(fmt::format("{}: the hook `{}`", hook.origin.str(), name),
-                  {.arguments = {"/bin/bash", "-euo", "pipefail", script},
-                   .directory = working_folder,
-                   .timeout_seconds = hook.timeout_seconds},
-                  variables);
+        steps.run(fmt::format("{}: the hook `{}`", hook.origin.str(), name), job, variables);
         steps.run_ldconfig();
     });
-    tree.erase(had_run ? hook_folder : "/run");
+    tree.erase(had_run ? step_folder : "/run");
     return tree;
 }
 
@@ -60,9 +43,15 @@ Tree refresh_loader_cache(Tree tree, const Digest& inputs_before, Steps& steps) 
                         [&] { steps.run_ldconfig(); });
 }
 
-Tree run_hooks(Tree tree, const BuildInput& input, Steps& steps) {
+Tree run_hooks(Tree tree, const BuildInput& input, Steps& steps, FileOrigins& written) {
     for (const auto& [name, hook] : input.manifest.hooks) {
-        tree = run_hook(std::move(tree), name, hook, input, steps);
+        Tree changed = run_hook(tree, name, hook, input, steps);
+        for (const auto& [path, node] : changed) {
+            if (!node.is_file()) continue;
+            const Node* before = tree.find(path);
+            if (before == nullptr || before->content != node.content) written[path] = hook.origin;
+        }
+        tree = std::move(changed);
     }
     return tree;
 }

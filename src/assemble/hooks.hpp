@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assemble/build_input.hpp"
+#include "assemble/files.hpp"
 #include "assemble/steps.hpp"
 
 namespace ingot {
@@ -11,8 +11,8 @@ Digest loader_inputs(const Tree& tree);
 /// Runs ldconfig, unless its inputs are as they were.
 Tree refresh_loader_cache(Tree tree, const Digest& inputs_before, Steps& steps);
 
-/// Runs each hook in name order, with ldconfig after it.
+/// Runs each hook in name order, with ldconfig after it, and adds its regular files to `written`.
 /// A step whose tree and inputs are unchanged comes from the store.
-Tree run_hooks(Tree tree, const BuildInput& input, Steps& steps);
+Tree run_hooks(Tree tree, const BuildInput& input, Steps& steps, FileOrigins& written);
 
 }  // namespace ingot

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include "assemble/stages.hpp"
+#include "check/warnings.hpp"
 #include "cli/builder.hpp"
 #include "cli/commands.hpp"
+#include "cli/test_report.hpp"
 #include "emit/emit.hpp"
 
 namespace ingot {
@@ -59,6 +61,7 @@ public:
                 {"-o,--output", "The folder for the outputs (default: output/NAME)", &output_},
                 {"--compression", "gzip or zstd, instead of the manifest's", &compression_},
                 {"--stage", "Build only this stage, and print where its result is", &stage_},
+                {"--no-test", "Don't run the manifest's tests", &no_test_},
                 {"--locked", "Fail if the lock would have to change", &locked_},
                 {"--timings", "Show when each phase ran, and for how long", &timings_}};
     }
@@ -73,6 +76,7 @@ public:
 
         Value::Array json;
         std::string text;
+        TestReport report(project.name);
         for (const Manifest* image : images) {
             const OutputRequest request{
                 .folder = output_folder(project, *image, output_, images.size()),
@@ -81,7 +85,13 @@ public:
                 .compression = parse_compression(compression_.empty() ? image->oci.compression
                                                                       : compression_)};
             builder.with_input(*image, [&](const BuildInput& input) {
-                describe(*image, request.folder, build_outputs(input, request), json, text);
+                const BuildResult built = build_outputs(input, request);
+                describe(*image, request.folder, built, json, text);
+                report_warnings(built.image, input);
+                Steps steps(input.tools, input.lock);
+                json.back().table()["tests"] =
+                    no_test_ ? Value::Array()
+                             : report.run(built.image, input, steps, {.reuse_passes = true}, text);
             });
         }
         Value::Table result = {{"images", json}};
@@ -90,6 +100,7 @@ public:
             text += invocation.timeline().text();
         }
         invocation.print(result, text);
+        report.require_no_failure();
         return 0;
     }
 
@@ -119,6 +130,7 @@ private:
     Strings formats_;
     std::string output_;
     std::string compression_;
+    bool no_test_ = false;
     bool locked_ = false;
     bool timings_ = false;
 };

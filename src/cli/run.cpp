@@ -4,6 +4,7 @@
 
 #include "assemble/accounts.hpp"
 #include "assemble/assemble.hpp"
+#include "assemble/image_job.hpp"
 #include "assemble/network.hpp"
 #include "assemble/stages.hpp"
 #include "base/process.hpp"
@@ -82,16 +83,10 @@ private:
 
         const Owner user =
             find_owner(image.tree, contents, user_.empty() ? image.user : user_, {"--user"});
-        job_.uid = user.uid;
-        job_.gid = user.gid;
-        AccountTable users(image.tree, contents, "/etc/passwd");
-        const Strings* account = users.find(2, std::to_string(user.uid));
-        image.environment.emplace("HOME",
-                                  account != nullptr && account->size() > 5 ? (*account)[5] : "/");
         if (const std::string term = environment_variable("TERM"); !term.empty()) {
             image.environment.emplace("TERM", term);
         }
-        job_.environment = assignments(image.environment);
+        run_as(user, image.environment, image.tree, contents, job_);
         if (job_.arguments.empty()) job_.arguments = default_command(oci);
         if (!oci.workdir.empty()) job_.directory = oci.workdir;
         if (const auto folder = image.tree.resolve(job_.directory);

@@ -135,11 +135,11 @@ BuildResult build_outputs(const BuildInput& input, const OutputRequest& request)
     if (wants(Format::oci) || wants(Format::docker)) packer.emplace(input, request.compression);
 
     std::optional<Steps> steps(std::in_place, input.tools, input.lock);
-    const Image image = assemble(input, *steps);
+    BuildResult result{.image = assemble(input, *steps)};
+    const Image& image = result.image;
     // Taking the workspace down is slow, and nothing waits for it.
     const std::jthread cleaner([&] { steps.reset(); });
 
-    BuildResult result;
     if (packer)
         result.oci = describe_image(input, image, packer->finish(image), request.compression);
     OutputFolder folder(request.folder, input.tools.contents.store());

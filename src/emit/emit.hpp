@@ -17,6 +17,7 @@ struct BuildResult {
     Strings outputs;
     /// Present if a format has layers.
     std::optional<OciImage> oci;
+    Image image;
 };
 
 /// Assembles an image and writes its outputs, with SHA256SUMS.

@@ -1,0 +1,59 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "check/warnings.hpp"
+#include "manifest/fields.hpp"
+
+namespace ingot {
+namespace {
+
+/// The strings of one variable that may name paths. A plain value with a space is more likely a
+/// command.
+std::vector<Value> path_values(const Value& variable) {
+    if (variable.is<std::string>()) {
+        if (variable.string().find(' ') != std::string::npos) return {};
+        return {variable};
+    }
+    std::vector<Value> values;
+    for (const char* edit : {"prepend", "append"}) {
+        for (const Value& element : fields::items(variable, edit)) values.push_back(element);
+    }
+    return values;
+}
+
+bool appears_at_run_time(const std::string& path, const Manifest& manifest) {
+    const auto holds = [&](const std::string& folder) {
+        return path == folder || is_beneath(path, folder);
+    };
+    return glob_match("/@(dev|proc|run|sys|tmp|var/run|var/tmp|usr/local/nvidia)?(/*)", path) ||
+           std::any_of(manifest.state.begin(), manifest.state.end(), holds) ||
+           std::any_of(manifest.oci.volumes.begin(), manifest.oci.volumes.end(), holds);
+}
+
+/// Not a pattern, a template or what follows the scheme of a URL.
+bool is_plain_path(const std::string& text) {
+    return text.starts_with('/') && !text.starts_with("//") &&
+           text.find_first_of("*?$%{,;") == std::string::npos;
+}
+
+}  // namespace
+
+void report_missing_env_paths(const Image& image, const BuildInput& input) {
+    for (const auto& [name, variable] : fields::entries(input.manifest.document, "env")) {
+        for (const Value& value : path_values(variable)) {
+            // A built-in fragment serves runtime and development images alike.
+            if (value.origin.file.starts_with("ingot:")) continue;
+            for (const std::string& path : split(value.string(), ':')) {
+                if (!is_plain_path(path) || image.tree.follow(path) != nullptr ||
+                    appears_at_run_time(path, input.manifest)) {
+                    continue;
+                }
+                input.tools.reporter.warn(fmt::format("{}: {} names {}, which is not in the image",
+                                                      value.origin.str(), name, path));
+            }
+        }
+    }
+}
+
+}  // namespace ingot

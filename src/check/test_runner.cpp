@@ -1,0 +1,124 @@
+#include "check/test_runner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "assemble/image_job.hpp"
+#include "manifest/pattern.hpp"
+
+namespace ingot {
+namespace {
+
+constexpr std::uint64_t output_kept = std::uint64_t{64} * 1024;
+/// A container runtime writes this file, so an image seldom has it.
+constexpr std::string_view local_hosts = "127.0.0.1 localhost\n::1 localhost\n";
+
+/// Empty if the test can run.
+std::string unmet_needs(const TestSpec& test) {
+    Strings needs;
+    for (const std::string& need : test.needs) {
+        needs.emplace_back(need == "gpu" ? "a GPU" : "a booted machine");
+    }
+    if (needs.empty()) return {};
+    return fmt::format("it needs {}, which ingot cannot give a test", join(needs, " and "));
+}
+
+std::string kept_output(const File& log) {
+    const std::uint64_t skipped = log.size() - std::min(log.size(), output_kept);
+    std::string text = skipped == 0 ? "" : fmt::format("[{} left out]\n", format_bytes(skipped));
+    log.read_range(skipped, log.size() - skipped, [&](std::string_view piece) { text += piece; });
+    return text;
+}
+
+/// Empty if the test passed.
+std::string failure_of(const TestSpec& test, const Outcome& outcome, const File& log) {
+    if (outcome.timed_out) {
+        return fmt::format("it ran past its timeout of {} s", test.step.timeout_seconds);
+    }
+    if (outcome.status != 0) return fmt::format("it ended with status {}", outcome.status);
+    if (test.expect.empty() || pattern_found(test.expect, log.contents())) return {};
+    return fmt::format("nothing in its output matches `{}`", test.expect);
+}
+
+Digest test_key(const Tree& tree, const Job& job, const TestSpec& test) {
+    CacheKey key("test");
+    key.add("tree", tree.digest().bytes()).add("job", encode_job(job)).add("expect", test.expect);
+    return key.digest();
+}
+
+/// Fills in `result` if the latest run passed.
+bool recall_pass(const Store& store, const Digest& key, TestResult& result) {
+    const std::optional<fs::path> entry = store.find(Shelf::steps, key.hex());
+    const std::optional<std::string> bytes = entry ? read_sealed(*entry) : std::nullopt;
+    if (!bytes) return false;
+    Decoder in(*bytes);
+    if (in.number() == 0) return false;
+    result.status = TestResult::Status::passed;
+    result.duration = std::chrono::milliseconds(in.number());
+    result.output = in.text();
+    result.cached = true;
+    return true;
+}
+
+/// A failure is recorded too, so that it cancels an earlier pass.
+void remember_result(Store& store, const Digest& key, const TestResult& result) {
+    Encoder out;
+    out.number(result.status == TestResult::Status::passed ? 1 : 0);
+    out.number(result.duration.count()).text(result.output);
+    store.put(Shelf::steps, key.hex(), out.sealed());
+}
+
+void execute_test(const TestSpec& test, Job job, Workspace& workspace, TestResult& result) {
+    job.log = workspace.exchange().parent_path() / "log";
+    const auto start = std::chrono::steady_clock::now();
+    const Outcome outcome = workspace.run(job);
+    result.duration =
+        std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
+    const File log = File::open(job.log);
+    result.output = kept_output(log);
+    result.reason = failure_of(test, outcome, log);
+    result.status = result.reason.empty() ? TestResult::Status::passed : TestResult::Status::failed;
+}
+
+TestResult run_test(const std::string& name, const Image& image, const BuildInput& input,
+                    Steps& steps, bool reuse_pass) {
+    const TestSpec& test = input.manifest.tests.at(name);
+    const Contents& contents = input.tools.contents;
+    TestResult result{.name = name, .reason = unmet_needs(test)};
+    if (!result.reason.empty()) return result;
+
+    Tree tree = image.tree;
+    if (tree.find("/etc/hosts") == nullptr) {
+        contents.write(tree, "/etc/hosts", local_hosts, input.lock.timestamp);
+    }
+    const Owner user = find_owner(tree, contents, image.user, {});
+    Job job = add_step_files(tree, test.step, input, user);
+    Variables variables = test.step.env;
+    variables.insert(image.environment.begin(), image.environment.end());
+    run_as(user, variables, tree, contents, job);
+
+    const Digest key = test_key(tree, job, test);
+    if (reuse_pass && recall_pass(contents.store(), key, result)) return result;
+    const Activity activity(input.tools.reporter, "Running test " + name);
+    steps.workspace().load(tree);
+    execute_test(test, job, steps.workspace(), result);
+    if (!result.output.empty()) input.tools.reporter.detail(trim(result.output));
+    remember_result(contents.store(), key, result);
+    return result;
+}
+
+}  // namespace
+
+std::vector<TestResult> run_tests(const Image& image, const BuildInput& input, Steps& steps,
+                                  const TestRequest& request) {
+    const Strings& only = request.only;
+    std::vector<TestResult> results;
+    for (const auto& [name, test] : input.manifest.tests) {
+        if (!only.empty() && std::count(only.begin(), only.end(), name) == 0) continue;
+        results.push_back(run_test(name, image, input, steps, request.reuse_passes));
+    }
+    return results;
+}
+
+}  // namespace ingot

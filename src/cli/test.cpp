@@ -1,0 +1,94 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "check/warnings.hpp"
+#include "cli/builder.hpp"
+#include "cli/commands.hpp"
+#include "cli/test_report.hpp"
+
+namespace ingot {
+namespace {
+
+/// Leaves the images that have one of the named tests. Throws for a name that none has.
+void keep_images_with(const Strings& names, std::vector<const Manifest*>& images) {
+    std::set<std::string> known;
+    for (const Manifest* image : images) {
+        for (const auto& test : image->tests) known.insert(test.first);
+    }
+    for (const std::string& name : names) {
+        if (known.contains(name)) continue;
+        throw InputError(fmt::format("--only: there is no test `{}`", name),
+                         known.empty() ? "Define it under [tests]."
+                                       : fmt::format("Use one of {}.",
+                                                     join({known.begin(), known.end()}, ", ")));
+    }
+    std::erase_if(images, [&](const Manifest* image) {
+        return std::none_of(names.begin(), names.end(),
+                            [&](const std::string& name) { return image->tests.contains(name); });
+    });
+}
+
+std::string suite_summary(const TestSuite& suite) {
+    using enum TestResult::Status;
+    if (suite.results.empty()) return suite.name + ": no tests\n";
+    return fmt::format("{}: {} passed, {} failed, {} not run\n", suite.name, suite.count(passed),
+                       suite.count(failed), suite.count(not_run));
+}
+
+class TestCommand : public Command {
+public:
+    std::vector<Argument> arguments() override {
+        return {{"MANIFEST", "The manifest (default: ingot.toml)", &manifest_},
+                {"--only", "Run just this test; may be repeated", &request_.only},
+                {"--junit", "Write the results to this file as JUnit XML", &junit_},
+                {"--locked", "Fail if the lock would have to change", &locked_}};
+    }
+
+    int run(Invocation& invocation) override {
+        if (fs::is_directory(junit_)) {
+            throw InputError(fmt::format("--junit: {} is a folder", junit_), "Name a file.");
+        }
+        Builder builder(invocation, manifest_, locked_);
+        std::vector<const Manifest*> images = invocation.selected(builder.project());
+        if (!request_.only.empty()) keep_images_with(request_.only, images);
+
+        TestReport report(builder.project().name);
+        for (const Manifest* image : images) {
+            builder.with_input(*image, [&](const BuildInput& input) { test_image(input, report); });
+        }
+        invocation.print(Value::Table{{"images", json_}}, text_);
+        if (!junit_.empty()) write_file(junit_, render_junit(report.suites()));
+        report.require_no_failure();
+        return 0;
+    }
+
+private:
+    void test_image(const BuildInput& input, TestReport& report) {
+        Steps steps(input.tools, input.lock);
+        const Image image = assemble(input, steps);
+        report_warnings(image, input);
+        std::string lines;
+        json_.emplace_back(
+            Value::Table{{"variant", input.manifest.variant},
+                         {"arch", input.manifest.arch},
+                         {"tests", report.run(image, input, steps, request_, lines)}});
+        text_ += suite_summary(report.suites().back()) + lines;
+    }
+
+    std::string manifest_ = "ingot.toml";
+    TestRequest request_;
+    std::string junit_;
+    bool locked_ = false;
+    Value::Array json_;
+    std::string text_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> test_command() {
+    return std::make_unique<TestCommand>();
+}
+
+}  // namespace ingot
