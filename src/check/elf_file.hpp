@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/text.hpp"
 #include "tree/contents.hpp"
 
 struct Elf;
