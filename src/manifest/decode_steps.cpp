@@ -31,6 +31,15 @@ void decode_patches(const Value& table, Stage& stage) {
     }
 }
 
+Manifest inherited_root(const Manifest& image, const Sources& sources) {
+    return {.arch = image.arch,
+            .base = image.base,
+            .repos = image.repos,
+            .snapshot = image.snapshot,
+            .target = image.target,
+            .sources = sources};
+}
+
 /// The keys that a stage's root was read from.
 Value root_document(const Value& document, const Value& table) {
     Value::Table keys;
@@ -73,12 +82,7 @@ std::vector<Stage> decode_stages(Value& document, const Manifest& image, const S
     if (document.find("stages") == nullptr) return stages;
     for (auto& [name, table] : document.table().at("stages").table()) {
         Stage stage{.name = name,
-                    .root = {.arch = image.arch,
-                             .base = image.base,
-                             .repos = image.repos,
-                             .snapshot = image.snapshot,
-                             .target = image.target,
-                             .sources = sources},
+                    .root = inherited_root(image, sources),
                     .step = decode_step("stage", name, table, sources),
                     .fetch = replace_all(text_or(table, "fetch"), "\r\n", "\n"),
                     .cache = sorted_set(texts(table, "cache")),

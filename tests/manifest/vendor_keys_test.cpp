@@ -165,7 +165,7 @@ TEST_F(VendorKeys, MistakesNameTheirPlaceAndCause) {
         {"repos.debian.only = 'a b'", "not a package name or glob"},
         {"repos.debian.key = 'source:k'", "unknown source `k`"},
         {"repos.debian.snapshot-url = 'https://h/'", "with `{id}`"},
-        {"sources.a = {}", "Add one of `url`, `manual` and `redist`"},
+        {"sources.a = {}", "Add one of `url`, `git`, `manual` and `redist`"},
         {"sources.a = { url = 'a', manual = 'a' }", "Keep one of the two"},
         {"sources.a = { url = 'a', version = 1 }", "goes with `redist` alone"},
         {"sources.a.redist = 'cudnn'", "source `a` has no `version`"},
