@@ -102,8 +102,9 @@ private:
         const PythonSpec& python = problem_.python;
         const bool is_first = problem_.version.empty();
         if (is_first) result_.version = problem_.version = root.version();
-        if (std::none_of(python.packages.begin(), python.packages.end(), needs_resolving)) return;
+        // Installing needs it too, to judge a stage's wheel.
         provide_pip(root, candidates);
+        if (std::none_of(python.packages.begin(), python.packages.end(), needs_resolving)) return;
         if (is_first) {
             problem_.packages = applicable(python.packages, root);
             problem_.constraints = applicable(python.constraints, root);
