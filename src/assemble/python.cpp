@@ -173,8 +173,8 @@ std::vector<InstalledWheel> install_python(Tree& tree, const BuildInput& input, 
     std::vector<InstalledWheel> installed;
     for (auto& [wheel, staged, files] : wheels) {
         write_record(files, wheel, scheme, contents);
-        installed.push_back(
-            {wheel.name, wheel.version, fitted_to(tree, files, "the wheel " + wheel.file, origin)});
+        installed.push_back({wheel.name, wheel.metadata.version,
+                             fitted_to(tree, files, "the wheel " + wheel.file, origin)});
     }
     for (const InstalledWheel& wheel : installed) add_to_image(tree, wheel.files, scheme);
     return installed;

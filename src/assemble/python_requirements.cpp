@@ -19,9 +19,9 @@ void add_system_projects(Value::Table& projects, const std::string& folder, cons
         for (const char* leaf : {"", "/METADATA", "/PKG-INFO"}) {
             const std::optional<std::string> text = contents.read(root, path + leaf);
             if (!text) continue;
-            projects.emplace(
-                normal_project_name(header_value(*text, "name")),
-                Value::Table{{"version", header_value(*text, "version")}, {"checked", false}});
+            const CoreMetadata metadata = CoreMetadata::parse(*text);
+            projects.emplace(normal_project_name(metadata.name),
+                             Value::Table{{"version", metadata.version}, {"checked", false}});
         }
     }
 }
@@ -34,16 +34,16 @@ Value describe_project(const WheelContents& wheel, const PythonSpec& spec) {
         extras.insert(extras.end(), entry.extras.begin(), entry.extras.end());
         checked = checked && !entry.no_deps;
     }
-    return Value::Table{{"version", wheel.version},
-                        {"python", header_value(wheel.metadata, "requires-python")},
-                        {"requires", header_values(wheel.metadata, "requires-dist")},
+    return Value::Table{{"version", wheel.metadata.version},
+                        {"python", wheel.metadata.requires_python},
+                        {"requires", wheel.metadata.requirements},
                         {"extras", extras},
                         {"checked", checked}};
 }
 
 std::string describe_problem(const Value& problem, const WheelContents& wheel) {
     const std::string& found = problem.at("found").string();
-    return fmt::format("{} {} requires {}, {}", wheel.name, wheel.version,
+    return fmt::format("{} {} requires {}, {}", wheel.name, wheel.metadata.version,
                        problem.at("needs").string(),
                        found.empty() ? "which is not installed" : "but the image has " + found);
 }

@@ -81,27 +81,6 @@ Unpacked unpack_wheel(Store& store, const UnpackRequest& request) {
     return unpack_archive(store, request);
 }
 
-Strings header_values(std::string_view text, std::string_view name) {
-    Strings values;
-    bool is_wanted = false;
-    for (const std::string& line : split_lines(text)) {
-        if (line.empty() || line == "\r") break;
-        if (line.starts_with(' ') || line.starts_with('\t')) {
-            if (is_wanted) (values.back() += ' ') += trim(line);
-            continue;
-        }
-        const std::size_t colon = line.find(':');
-        is_wanted = colon != std::string::npos && to_lower(line.substr(0, colon)) == name;
-        if (is_wanted) values.emplace_back(trim(line.substr(colon + 1)));
-    }
-    return values;
-}
-
-std::string header_value(std::string_view text, std::string_view name) {
-    const Strings values = header_values(text, name);
-    return values.empty() ? "" : values.front();
-}
-
 Strings tags_of_wheel(std::string_view file) {
     constexpr std::string_view extension = ".whl";
     if (!file.ends_with(extension)) return {};
@@ -133,14 +112,13 @@ WheelContents::WheelContents(std::string file_name, const Digest& archive, const
         const auto found = files.find(info_folder + leaf);
         return found == files.end() ? "" : contents.read(found->second.content);
     };
-    const std::string format = header_value(text_of("/WHEEL"), "wheel-version");
-    if (!format.starts_with("1.")) {
-        refuse_wheel(file, fmt::format("has the Wheel-Version `{}`, and ingot knows 1.x", format));
+    if (to_lower(join(split_words(text_of("/WHEEL")), "")).find("wheel-version:1.") ==
+        std::string::npos) {
+        refuse_wheel(file, "does not have the Wheel-Version 1.x, the only one that ingot knows");
     }
-    metadata = text_of("/METADATA");
-    name = normal_project_name(header_value(metadata, "name"));
-    version = header_value(metadata, "version");
-    if (!is_file_name(name) || version.empty()) {
+    metadata = CoreMetadata::parse(text_of("/METADATA"));
+    name = normal_project_name(metadata.name);
+    if (!is_file_name(name) || metadata.version.empty()) {
         refuse_wheel(file, "has no proper Name and Version in its METADATA");
     }
     commands = commands_in(text_of("/entry_points.txt"), file);

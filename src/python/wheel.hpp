@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "base/text.hpp"
+#include "python/core_metadata.hpp"
 #include "tree/contents.hpp"
 #include "tree/unpacked.hpp"
 
@@ -10,11 +10,6 @@ namespace ingot {
 
 /// As `unpack_archive`, but throws an InputError for a member with an absolute path.
 Unpacked unpack_wheel(Store& store, const UnpackRequest& request);
-
-/// The values of one field of METADATA, PKG-INFO or WHEEL. `name` is in lower case.
-Strings header_values(std::string_view text, std::string_view name);
-/// The first of them; empty if there is none.
-std::string header_value(std::string_view text, std::string_view name);
 
 /// Each "PYTHON-ABI-PLATFORM" that a wheel's file name stands for; none if it is no such name.
 Strings tags_of_wheel(std::string_view file);
@@ -33,9 +28,7 @@ struct WheelContents {
     std::string info_folder;
     /// Normal, as in PEP 503.
     std::string name;
-    std::string version;
-    /// The text of METADATA.
-    std::string metadata;
+    CoreMetadata metadata;
     /// The console and GUI entry points: a command's name to "MODULE:OBJECT".
     std::map<std::string, std::string> commands;
 };

@@ -100,7 +100,7 @@ TEST_F(Wheels, AVirtualEnvironmentHoldsThemEvenWithASpaceInItsPath) {
     index.publish({wheel_of_every_kind.file(), Wheel{.name = "lib"}.file()});
     bench.manifest("python = { venv = '/opt/my env', packages = ['kit.box'] }");
     EXPECT_EQ(in_image("run; kit a; python -c 'import sys, lib; print(sys.prefix, lib.__file__)'\n"
-                       "/usr/bin/python3 -c 'import lib' 2>/dev/null || echo apart\n"
+                       "/usr/bin/python3 -c 'import kit' 2>/dev/null || echo apart\n"
                        "PATH=/usr/bin; . '/opt/my env/bin/activate'; command -v python3\n"
                        "deactivate; command -v python3"),
               fmt::format("ran\nTrue\n/opt/my env /opt/my env/lib/python{}/site-packages/lib.py\n"
