@@ -92,7 +92,7 @@ TEST_F(PypiTensorFlow, DISABLED_IsReproducibleMultipliesAndTakesAWheelQuickly) {
 
     const std::string report = ingot("offline", {"test", "--offline"});
     fmt::print("{}", report);
-    EXPECT_THAT(report, testing::ContainsRegex("passed[^\n]*on-cpu|on-cpu[^\n]*passed"));
+    EXPECT_THAT(report, testing::ContainsRegex("[12] passed, 0 failed"));
 }
 
 }  // namespace
