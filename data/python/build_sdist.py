@@ -94,7 +94,7 @@ def load_backend():
 
 def write_requires(backend):
     # type: (Any) -> None
-    requirements = getattr(backend, "get_requires_for_build_wheel", list)()
+    requirements = getattr(backend, "get_requires_for_build_wheel", list)()  # type: list[str]
     with open("/out/requires", "w") as output:
         output.writelines(requirement + "\n" for requirement in requirements)
 
