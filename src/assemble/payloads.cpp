@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "fetch/carried_debs.hpp"
 #include "fetch/locked_downloads.hpp"
 #include "python/downloads.hpp"
 #include "python/wheel.hpp"
@@ -100,6 +101,7 @@ void Payloads::gather_debs(const std::stop_token& stop) {
     for (const LockedPackage* package : in_working_order(image_)) {
         if (find(package->name, package->sha256)) continue;
         names.push_back(package->name);
+        offer_carried_deb(image_, *package, tools_.fetcher, tools_.contents.store());
         downloads.push_back(package_download(image_, *package));
     }
     if (!names.empty()) fetch(Kind::deb, names, downloads, stop);

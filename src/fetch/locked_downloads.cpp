@@ -55,7 +55,10 @@ Download source_download(const LockedSource& source) {
 Download package_download(const LockedImage& image, const LockedPackage& package) {
     if (const LockedSource* loose =
             package.repo.empty() ? image.find_source(package.path) : nullptr) {
-        return source_download(*loose);
+        if (loose->sha256 == package.sha256) return source_download(*loose);
+        return {.name = fmt::format("{} in {}", package.name, loose->file),
+                .sha256 = package.sha256,
+                .size = package.size};
     }
     const LockedRepo* repo = image.find_repo(package.repo);
     if (repo == nullptr) {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "base/archive_reader.hpp"
+#include "fetch/carried_debs.hpp"
 #include "fetch/locked_downloads.hpp"
 #include "lock/syntax.hpp"
 #include "resolve/apt_root.hpp"
@@ -35,14 +36,15 @@ std::string control_file(const fs::path& path, const std::string& name) {
 /// Only the fields that the resolver reads are passed on, so a control file cannot add a package or
 /// claim another file or hash.
 std::string index_stanza(const PackageRequest& request, const LockedSource& source,
-                         const fs::path& path, const std::string& arch) {
+                         const Fetched& file, const std::string& arch,
+                         const std::function<std::optional<Fetched>()>& find_carried) {
     const auto refuse = [&](const std::string& fault, const std::string& remedy) {
         throw InputError(request.origin, fmt::format("{} {}", source.file, fault), remedy);
     };
     const char* const other_file = "Check that the source is the .deb file itself, and whole.";
     std::string control;
     try {
-        control = std::string(trim(control_file(path, source.file))) + "\n\n";
+        control = std::string(trim(control_file(file.path, source.file))) + "\n\n";
     } catch (const WorkError& error) {
         refuse(fmt::format("is not a Debian package ({})", error.what()), other_file);
     }
@@ -56,6 +58,9 @@ std::string index_stanza(const PackageRequest& request, const LockedSource& sour
 
     const std::string name = to_lower(field("Package")), built_for = field("Architecture");
     if (name != request.name) {
+        if (const auto carried = find_carried ? find_carried() : std::nullopt) {
+            return index_stanza(request, source, *carried, arch, {});
+        }
         refuse(fmt::format("holds the package `{}`, not `{}`", name, request.name),
                fmt::format("Write `{}` before the `@`, or name another file.", name));
     }
@@ -68,7 +73,7 @@ std::string index_stanza(const PackageRequest& request, const LockedSource& sour
         refuse(fmt::format("has the invalid version `{}`", field("Version")), "Tell its maker.");
     }
     std::string stanza = fmt::format("Package: {}\nFilename: {}\nSize: {}\nSHA256: {}\n", name,
-                                     source.name, source.size, source.sha256.hex());
+                                     source.name, fs::file_size(file.path), file.sha256.hex());
     const auto copy = [&](const char* key) {
         if (!field(key).empty()) stanza += fmt::format("{}: {}\n", key, field(key));
     };
@@ -89,8 +94,9 @@ void add_loose_debs(Indexes& indexes, const Manifest& manifest, const LockedImag
             throw InputError(request.origin, fmt::format("there is no source `{}`", request.source),
                              "Add it under [sources].");
         }
-        const fs::path path = fetcher.fetch(source_download(*source)).path;
-        text += index_stanza(request, *source, path, manifest.arch);
+        text +=
+            index_stanza(request, *source, fetcher.fetch(source_download(*source)), manifest.arch,
+                         [&] { return take_carried_deb(*source, request.name, fetcher, store); });
     }
     if (text.empty()) return;
     const std::string entry = "loose-" + Digest::of(text).hex();

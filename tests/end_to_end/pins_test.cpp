@@ -49,6 +49,27 @@ TEST(LooseDebs, InstallWithTheirDependenciesAndRelockWhenChanged) {
     EXPECT_EQ(result.output, "b") << result.errors;
 }
 
+TEST(LooseDebs, ComeOutOfALocalInstaller) {
+    const Deb agent{.name = "agent", .files = {{.path = "/usr/share/agent", .text = "carried"}}};
+    const Deb installer{
+        .name = "agent-repo",
+        .files = {{.path = "/var/repo/agent-dev_1_amd64.deb", .text = Deb{"agent-dev"}.bytes()},
+                  {.path = "/var/repo/agent_1_amd64.deb", .text = agent.bytes()}}};
+    const Workbench bench;
+    bench.manifest(loose_agent);
+    write_file(bench.path("agent.deb"), installer.bytes());
+    const ProcessResult result = bench.ingot({"lock"});
+    ASSERT_EQ(result.status, 0) << result.errors;
+    EXPECT_EQ(locked(bench).packages.at(0).sha256, Digest::of(agent.bytes()));
+
+    const ProcessResult built =
+        bench.ingot({"build", "--locked", "--store", "empty", "--format", "tar"});
+    ASSERT_EQ(built.status, 0) << built.errors;
+    EXPECT_EQ(output_of({"tar", "-xOf", bench.path("output/ingot/rootfs.tar"), "--wildcards",
+                         "*usr/share/agent"}),
+              "carried");
+}
+
 TEST(LooseDebs, MustBeWhatTheManifestSays) {
     const std::vector<Strings> cases = {
         {Deb{.name = "other"}.bytes(), "agent.deb holds the package `other`, not `agent`"},
