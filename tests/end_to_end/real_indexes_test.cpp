@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/archive_reader.hpp"
+#include "base/json.hpp"
 #include "lock/lock_file.hpp"
 #include "support/program.hpp"
 #include "support/workbench.hpp"
@@ -139,6 +140,19 @@ protected:
         for (const auto& package : image.packages)
             picks.insert(package.name + "=" + package.version);
         return picks;
+    }
+
+    /// What a shipped manifest asks of apt.
+    [[nodiscard]] Strings packages_of(const std::string& name) const {
+        const ProcessResult shown =
+            bench.ingot({"show", "--json", source_directory() / "manifests" / (name + ".toml")});
+        const Value report = parse_json(shown.output, shown.errors);
+        Strings packages;
+        for (const Value& entry :
+             report.at("images").array().at(0).at("manifest").at("apt").at("packages").array()) {
+            packages.push_back(entry.string());
+        }
+        return packages;
     }
 
     /// Sets up a private root for apt, with nothing installed.
@@ -319,6 +333,34 @@ TEST_F(RealIndexes, XenialDriversFromThreeVendorsStayWhole) {
     EXPECT_EQ(picks({"nvidia-367"}, "367"), Picks());
     EXPECT_THAT(said,
                 AllOf(HasSubstr("asks for nvidia-367"), HasSubstr("target.driver = \"367\"")));
+}
+
+TEST_F(RealIndexes, TheXenialRecipesResolve) {
+    base = "16.04";
+    add_installed("ubuntu-16.04-cuda-workstation.status.xz");
+    serve("ubuntu-2018-06");
+    add_signed_anew("b-xenial", "ubuntu-2018-06", "xenial", {"restricted", "multiverse"});
+    add_signed_anew("c-security", "ubuntu-2018-06", "xenial-security", {"main", "universe"});
+    serve("ppa-graphics-drivers");
+    add("d-ppa", "ppa-graphics-drivers", "xenial", {"main"}, data("keys/ppa-graphics-drivers.asc"));
+    // The parts of Ubuntu's index that are at hand lack what is `provided` here.
+    EXPECT_THAT(lock(packages_of("ubuntu-16.04-tensorflow-0.8"),
+                     "target.driver = '384'\n"
+                     "apt.provided = ['libthrust-dev', 'opencl-dev']")
+                    .value_or(Picks()),
+                IsSupersetOf({"nvidia-cuda-toolkit=7.5.18-0ubuntu1",
+                              "libcuda1-384=384.130-0ubuntu0~gpu16.04.1"}))
+        << said;
+
+    const std::string cuda = "nvidia-cuda-8-0-local-ga2";
+    serve(cuda);
+    add("e-cuda", cuda, "./", {}, data("keys/nvidia-cuda-7fa2af80.asc"));
+    EXPECT_THAT(lock(packages_of("ubuntu-16.04-tensorflow-1.2"),
+                     "target.driver = '375'\n"
+                     "apt.provided = ['virtualenvwrapper']")
+                    .value_or(Picks()),
+                IsSupersetOf({"cuda-samples-8-0=8.0.61-1", "nvidia-375=375.26-0ubuntu1"}))
+        << said;
 }
 
 }  // namespace

@@ -50,6 +50,16 @@ inline Deb cuda_alternative(const std::string& cuda) {
                   {.path = "/usr/share/doc/cuda-" + cuda + "/copyright"}}};
 }
 
+/// `fixture_base()` with its shells, ldconfig and libraries outside /usr.
+inline Deb split_base() {
+    Deb base = fixture_base();
+    for (Member& file : base.files) {
+        if (glob_match("/usr/@(lib*|bin/sh|bin/bash|sbin/ldconfig)", file.path))
+            file.path.erase(0, 4);
+    }
+    return base;
+}
+
 /// Each vendor's server is a folder of the bench's, named as the host is.
 class Vendors : public ImageTest {
 protected:
@@ -68,7 +78,8 @@ protected:
         add("ubuntu-security", "security.ubuntu.com/ubuntu");
         for (const std::string host :
              {"developer.download.nvidia.com", "nvidia.github.io", "ppa.launchpadcontent.net",
-              "api.launchpad.net", "storage.googleapis.com", "bazel.build", "apt.kitware.com"}) {
+              "api.launchpad.net", "storage.googleapis.com", "bazel.build", "apt.kitware.com",
+              "github.com"}) {
             add("https://" + host, host);
         }
         return bench.ingot(arguments,
@@ -106,6 +117,24 @@ protected:
             fs::remove_all(served("archive.ubuntu.com/ubuntu/dists/" + codename) / component /
                            "binary-arm64");
         }
+    }
+
+    void publish_graphics_drivers(const std::string& codename, std::vector<Deb> debs) {
+        publish(served("ppa.launchpadcontent.net/graphics-drivers/ppa/ubuntu"),
+                {.name = codename,
+                 .debs = std::move(debs),
+                 .signers = {key("drivers")},
+                 .fields = {{"Origin", "LP-PPA-graphics-drivers"}},
+                 .compressions = {Compression::gz, Compression::xz},
+                 .by_hash = true});
+        bench.server().intercept([json = '"' + replace_all(key("drivers").armoured, "\n", "\\n") +
+                                         '"'](const Request& request) {
+            const bool asks_for_key = glob_match(
+                "/api.launchpad.net/devel/~graphics-drivers/@(+|%2[bB])archive/ubuntu/"
+                "ppa[?]ws.op=getSigningKeyData",
+                request.target);
+            return asks_for_key ? Fault{.body = json} : Fault{};
+        });
     }
 
     /// A flat repository with its key beside it.

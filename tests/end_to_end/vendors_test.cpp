@@ -99,27 +99,13 @@ protected:
 
     void publish_ppa() {
         const std::string version = "570.181-0ubuntu0~gpu22.04.1";
-        publish(
-            served("ppa.launchpadcontent.net/graphics-drivers/ppa/ubuntu"),
-            {.name = "jammy",
-             .debs = {pooled({.name = "nvidia-utils-570",
+        publish_graphics_drivers(
+            "jammy", {pooled({.name = "nvidia-utils-570",
                               .version = version,
                               .fields = {{"Depends", "libnvidia-compute-570 (= " + version + ")"}}},
                              true),
                       pooled({.name = "libnvidia-compute-570", .version = version}, true),
-                      pooled({.name = "libgcc-s1", .version = "13-1~gpu"})},
-             .signers = {key("drivers")},
-             .fields = {{"Origin", "LP-PPA-graphics-drivers"}},
-             .compressions = {Compression::gz, Compression::xz},
-             .by_hash = true});
-        bench.server().intercept([json = '"' + replace_all(key("drivers").armoured, "\n", "\\n") +
-                                         '"'](const Request& request) {
-            const bool asks_for_key = glob_match(
-                "/api.launchpad.net/devel/~graphics-drivers/@(+|%2[bB])archive/ubuntu/"
-                "ppa[?]ws.op=getSigningKeyData",
-                request.target);
-            return asks_for_key ? Fault{.body = json} : Fault{};
-        });
+                      pooled({.name = "libgcc-s1", .version = "13-1~gpu"})});
     }
 
     void publish_tools() {
@@ -249,16 +235,6 @@ TEST_F(Jammy, TheLockGoesStaleWithTheManifestAndNotWithIngotsData) {
     write_file(bench.path("ingot.lock"), lock);
     write_file(bench.path("ingot.toml"), manifest + "target.gpus = 'T4'");
     succeeded(mirrored({"lock", "--check"}));
-}
-
-/// `fixture_base()` with its shells, ldconfig and libraries outside /usr.
-Deb split_base() {
-    Deb base = fixture_base();
-    for (Member& file : base.files) {
-        if (glob_match("/usr/@(lib*|bin/sh|bin/bash|sbin/ldconfig)", file.path))
-            file.path.erase(0, 4);
-    }
-    return base;
 }
 
 TEST_F(Vendors, XenialKeepsASplitUsrAndGetsALinkToItsRuntime) {

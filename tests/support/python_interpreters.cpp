@@ -46,7 +46,7 @@ void add_interpreter(Deb& deb, const fs::path& prefix, const std::string& versio
             entry.disable_recursion_pending();
         } else if (entry->is_regular_file()) {
             std::string text = read_file(*entry);
-            if (path.ends_with(".pyc")) revalidate(text, place == "/usr");
+            if (path.ends_with(".pyc")) revalidate(text, !glob_match("@(2.7|3.[56])", version));
             if (path.ends_with(".so")) binaries.push_back(entry->path());
             deb.files.push_back({.path = place / "lib" / name / path, .text = std::move(text)});
         }
