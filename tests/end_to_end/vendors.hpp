@@ -78,10 +78,12 @@ protected:
         add("ubuntu-security", "security.ubuntu.com/ubuntu");
         for (const std::string host :
              {"developer.download.nvidia.com", "nvidia.github.io", "ppa.launchpadcontent.net",
-              "api.launchpad.net", "storage.googleapis.com", "bazel.build", "apt.kitware.com",
-              "github.com"}) {
+              "api.launchpad.net", "storage.googleapis.com", "bazel.build", "apt.kitware.com"}) {
             add("https://" + host, host);
         }
+        // git cannot clone from a plain file server.
+        arguments.insert(arguments.begin() + 1,
+                         {"--mirror", "https://github.com=" + served("github.com").native()});
         return bench.ingot(arguments,
                            {{"http_proxy", url}, {"https_proxy", url}, {"no_proxy", "127.0.0.1"}});
     }
