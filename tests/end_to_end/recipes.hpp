@@ -56,11 +56,15 @@ protected:
             const Strings parts = split(word, '=');
             files.push_back(Wheel{.name = parts.at(0), .version = parts.at(1)}.file());
         }
+        for (const char* tool : {"pip==20.3.4", "pip==21.3.1", "pip==25.0.1", "pip==25.3",
+                                 "setuptools==44.1.1", "wheel==0.37.1"}) {
+            files.push_back(real_wheel(tool));
+        }
         for (IndexFile& file : files) file.uploaded = "2016-01-01T00:00:00Z";
         // As on the real index, a manifest without a date or a bound would get this one.
         files.push_back(
             Wheel{.name = "numpy", .version = "2.0.0", .uploaded = "2024-06-16T00:00:00Z"}.file());
-        index.emplace(std::move(files));
+        index.emplace(std::move(files), PackageIndex::Tools::none);
         index->serve(bench);
     }
 

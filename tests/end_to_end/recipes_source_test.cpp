@@ -122,7 +122,7 @@ TEST_F(FromSource, TrustyWithTensorflow07ForCapability30) {
     source.push_back(stand_in("results/tensorflow/cc/tutorials_example_trainer"));
     commit("google/protobuf", "v0.7.0", {{.path = "BUILD"}});
     commit("tensorflow/tensorflow", "v0.7.0", source, "google/protobuf");
-    pypi("numpy=1.11.1 protobuf=3.0.0b2 six=1.10.0 wheel=0.29.0");
+    pypi("numpy=1.11.1 protobuf=3.0.0b2 six=1.10.0");
 
     ASSERT_NO_FATAL_FAILURE(build_recipe("ubuntu-14.04-tensorflow-0.7"));
     expect_answers(
@@ -303,13 +303,14 @@ TEST_F(FromSource, BionicWithTensorflow113AndTensorrt) {
                    {.path = "tensorflow/contrib/tensorrt/wrap_conversion.py",
                     .text = "def get_loaded_tensorrt_version():\n    return (5, 0, 2)\n"}}});
     source.front().text +=
+        "unset PYTHONPATH\n"
         "python3 -c 'import ctypes, keras_applications, mock; ctypes.CDLL(\"libcuda.so.1\")'\n"
         "! python3 -c 'import h5py' 2>/dev/null\n";
     commit("tensorflow/tensorflow", "v1.13.1", source);
     pypi(
         "absl-py=0.7.1 astor=0.7.1 gast=0.2.2 grpcio=1.19.0 h5py=2.9.0 Keras-Preprocessing=1.0.5 "
-        "mock=2.0.0 numpy=1.16.2 protobuf=3.7.1 setuptools=40.8.0 six=1.12.0 tensorboard=1.13.1 "
-        "tensorflow-estimator=1.13.0 termcolor=1.1.0 wheel=0.33.1",
+        "mock=2.0.0 numpy=1.16.2 protobuf=3.7.1 six=1.12.0 tensorboard=1.13.1 "
+        "tensorflow-estimator=1.13.0 termcolor=1.1.0",
         {Wheel{.name = "Keras-Applications", .version = "1.0.6", .requirements = {"h5py"}}.file()});
 
     ASSERT_NO_FATAL_FAILURE(build_recipe("ubuntu-18.04-tensorflow-1.13"));

@@ -59,7 +59,7 @@ TEST_F(Workstation, UbuntusCuda75WithTensorflow08) {
          .version = "0.8.0",
          .tag = "cp27-none-linux_x86_64",
          .requirements = {"numpy (>=1.8.2)", "protobuf (==3.0.0b2)", "six (>=1.10.0)", "wheel"}});
-    pypi("numpy=1.11.1 protobuf=2.6.1 protobuf=3.0.0b2 six=1.10.0 wheel=0.29.0");
+    pypi("numpy=1.11.1 protobuf=2.6.1 protobuf=3.0.0b2 six=1.10.0");
 
     ASSERT_NO_FATAL_FAILURE(build_recipe("ubuntu-16.04-tensorflow-0.8"));
     expect_installed(plain);
@@ -136,7 +136,7 @@ TEST_F(Workstation, NvidiasCuda80WithTensorflow12) {
                                         "werkzeug (>=0.11.10)", "wheel (>=0.26)"}});
     pypi(
         "backports.weakref=1.0rc1 bleach=1.5.0 numpy=1.13.0 protobuf=3.3.0 six=1.10.0 "
-        "werkzeug=0.12.2 wheel=0.29.0",
+        "werkzeug=0.12.2",
         {Wheel{.name = "html5lib", .version = "0.9999999"}.sdist(),
          Wheel{.name = "Markdown", .version = "2.2.0"}.sdist()});
 
