@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "lock/lock_file.hpp"
+#include "support/program.hpp"
 #include "support/workbench.hpp"
 
 namespace ingot::test {

@@ -107,7 +107,7 @@ std::optional<Deb> old_python(const std::string& version, const std::string& pac
     add_interpreter(deb, prefix, version, place, place / "lib");
     deb.files.push_back({.path = place / "lib" / name / "sitecustomize.py", .text = debian_site});
     // Up to 3.5, distutils reads the interpreter's build settings from these.
-    for (const fs::path file : fs::recursive_directory_iterator(prefix)) {
+    for (const fs::path& file : fs::recursive_directory_iterator(prefix)) {
         const fs::path path = file.lexically_relative(prefix);
         if (glob_match("@(include/python*/pyconfig.h|lib/python*/config*/Makefile)", path))
             deb.files.push_back({.path = place / path, .text = read_file(file)});
