@@ -132,9 +132,9 @@ TEST_F(Bazel, DISABLED_ACudaWheelIsReproducibleResumesAndComesFromARemoteCache) 
     EXPECT_THAT(ingot(first, {"run", "--", "python3", "-c",
                               "import saxpy; print('CUDA', saxpy.runtime_version())"}),
                 HasSubstr("CUDA 11080"));
-    const fs::path library =
-        path("project/resumed/rootfs/usr/local/lib/python3.11/dist-packages/libsaxpy.so");
-    EXPECT_THAT(read_file(library), HasSubstr("-arch sm_80"));
+    const char* kernels =
+        "grep -aoh -e '-arch sm_80' /usr/local/lib/python3*/*/libsaxpy.so || true";
+    EXPECT_THAT(ingot(first, {"run", "--", "sh", "-c", kernels}), HasSubstr("sm_80"));
 
     const std::string remote = fmt::format("bazel.remote-cache = '{}'", start_nginx());
     EXPECT_THAT(
