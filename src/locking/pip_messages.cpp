@@ -106,12 +106,6 @@ std::string advice_on_absence(const std::string& project, const PythonProblem& p
     const std::size_t list = std::min(wanted.find(lead), wanted.size());
     const std::string project = required_project(wanted);
     const std::vector<const Requirement*> entries = entries_behind({project}, problem, index);
-    if (wanted.find("://") < list) {
-        throw_at_entries(
-            "a package requires " + replace_all(wanted.substr(0, list), "===", " @ "),
-            fmt::format("To trust that file, list `{} @ URL` in `python.packages`.", project),
-            entries, problem);
-    }
     std::string cause = fmt::format("nothing for Python {} on {} satisfies {}", problem.version,
                                     problem.image.arch, wanted.substr(0, list));
     if (list < wanted.size() && !wanted.ends_with("none)")) {
@@ -123,6 +117,18 @@ std::string advice_on_absence(const std::string& project, const PythonProblem& p
         cause += fmt::format("; the newest versions that fit are {}", trim(join(versions, ",")));
     }
     throw_at_entries(cause, advice_on_absence(project, problem, indexes), entries, problem);
+}
+
+void refuse_linked_projects(const std::string& log, const PythonProblem& problem,
+                            const StubIndex& index) {
+    for (const std::string& word : split_words(log)) {
+        if (word.find(linked_version) == std::string::npos) continue;
+        const std::string project = required_project(word);
+        throw_at_entries(
+            fmt::format("a package requires {} from a URL that the manifest doesn't name", project),
+            fmt::format("To trust that file, list `{} @ URL` in `python.packages`.", project),
+            entries_behind({project}, problem, index), problem);
+    }
 }
 
 /// pip's account of a conflict, or else its errors.
@@ -155,6 +161,8 @@ void throw_pip_failure(const std::string& log, const PythonProblem& problem, con
                        PythonIndexes& indexes) {
     const std::string text = without_stub_urls(log, index);
     const Strings lines = split_lines(text);
+    refuse_linked_projects(text.substr(std::min(text.find("ERROR: "), text.size())), problem,
+                           index);
     const std::string wanted = after_phrase(lines, "a version that satisfies the requirement ");
     if (!wanted.empty()) throw_absence(wanted, problem, index, indexes);
 

@@ -42,13 +42,13 @@ bool uploaded_in_time(const IndexLink& link, const PythonIndex& index, const Pyt
 }
 
 /// pip can follow no "name @ URL". If the manifest names the project's file, that file meets it.
-/// Otherwise it becomes "name===URL", which nothing meets.
+/// Otherwise it asks for `linked_version`.
 std::string without_link(const std::string& requirement, bool supplied) {
     const std::size_t at = requirement.find_first_of("@;");
     if (at == std::string::npos || requirement[at] == ';') return requirement;
     const std::size_t marker = std::min(requirement.find(" ;", at), requirement.size());
-    const std::string url(trim(requirement.substr(at + 1, marker - at - 1)));
-    return requirement.substr(0, at) + (supplied ? "" : "===" + url) + requirement.substr(marker);
+    return requirement.substr(0, at) + (supplied ? "" : std::string(linked_version)) +
+           requirement.substr(marker);
 }
 
 }  // namespace

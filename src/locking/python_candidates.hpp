@@ -17,6 +17,9 @@ struct Candidate {
     bool settled = false;
 };
 
+/// Stands for a URL in what a package requires. No release has this version.
+inline constexpr std::string_view linked_version = "==0+by.url";
+
 /// The name under which pip sees a file.
 std::string shown_name(const LockedWheel& wheel);
 

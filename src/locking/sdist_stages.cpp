@@ -104,7 +104,8 @@ std::string SdistStages::ask(const LockedWheel& sdist, const LockedImage& root,
     const Stage stage = sdist_stage(sdist, manifest_, build_system(sdist), task);
     std::string text;
     try {
-        locker_.with_root(stage.root, root, [&](const BuildInput& input) {
+        // The stage makes its own root, and only if its answer isn't cached.
+        locker_.with_root({}, {}, [&](const BuildInput& input) {
             text = input.tools.contents.read(input.stages.output(stage, root), file).value_or("");
         });
     } catch (const WorkError& error) {

@@ -193,7 +193,7 @@ TEST_F(PythonLock, ResolvesForTheImagesOwnInterpreter) {
     }
 }
 
-/// The fixture has no compiler, so these only stand in the stage's way of asking for one.
+/// The stage asks for a compiler and headers. Pure Python needs neither, so those debs are empty.
 std::vector<Deb> with_build_tools(const Deb& python) {
     return {python,
             {.name = "build-essential"},
