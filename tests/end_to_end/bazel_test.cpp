@@ -132,8 +132,7 @@ TEST_F(Bazel, DISABLED_ACudaWheelIsReproducibleResumesAndComesFromARemoteCache) 
     EXPECT_THAT(ingot(first, {"run", "--", "python3", "-c",
                               "import saxpy; print('CUDA', saxpy.runtime_version())"}),
                 HasSubstr("CUDA 11080"));
-    const char* kernels =
-        "grep -aoh -e '-arch sm_80' /usr/local/lib/python3*/*/libsaxpy.so || true";
+    const char* kernels = "grep -aoh sm_80 /usr/local/lib/python3*/*/libsaxpy.so";
     EXPECT_THAT(ingot(first, {"run", "--", "sh", "-c", kernels}), HasSubstr("sm_80"));
 
     const std::string remote = fmt::format("bazel.remote-cache = '{}'", start_nginx());
