@@ -123,7 +123,7 @@ std::string cache_path(const std::string& text, const Origin& origin) {
 }
 
 std::string git_url(const std::string& text, const Origin& origin) {
-    const std::string given(trim(text));
+    std::string given(trim(text));
     const std::size_t colon = given.find(':');
     const std::string scheme = to_lower(given.substr(0, colon));
     if (glob_match("@(ssh|git)://*", to_lower(given))) {

@@ -91,7 +91,7 @@ protected:
 
     /// Serves WebDAV from an image of its own, so that the host needs no nginx. Returns the URL.
     std::string start_nginx() {
-        const std::string url = Server(path("nginx")).url();
+        std::string url = Server(path("nginx")).url();
         write_file(path("nginx/ingot.toml"), "base = 'debian:12'\napt.packages = ['nginx']\n");
         write_file(path("nginx/nginx.conf"), fmt::format(R"(
             daemon off; user root; pid /srv/pid; events {{}}

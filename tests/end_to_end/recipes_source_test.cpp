@@ -26,7 +26,7 @@ protected:
     /// A repository at GitHub's path, whose default branch has moved on from `tag`.
     fs::path commit(const std::string& name, const std::string& tag,
                     const std::vector<Member>& files, const std::string& submodule = {}) {
-        const fs::path folder = served("github.com/" + name + ".git");
+        fs::path folder = served("github.com/" + name + ".git");
         for (const Member& file : files) {
             write_file(folder / file.path, file.text);
             if (file.mode != 0) fs::permissions(folder / file.path, fs::perms(file.mode));

@@ -56,7 +56,7 @@ protected:
     }
 
     /// Builds, and counts the stages that ran.
-    std::size_t stages_run(Strings arguments = {"build"}) {
+    std::size_t stages_run(const Strings& arguments = {"build"}) {
         const ProcessResult result = bench.ingot(arguments);
         succeeded(result);
         const Strings lines = split_lines(result.errors);

@@ -45,7 +45,7 @@ void send(std::string body, const Fault& fault, httplib::Response& response) {
                                  ? response.get_header_value("Content-Type")
                                  : "application/octet-stream";
     response.headers.erase("Content-Type");
-    response.set_content_provider(size, type.c_str(), std::move(provide));
+    response.set_content_provider(size, type, std::move(provide));
 }
 
 /// Returns the status.
