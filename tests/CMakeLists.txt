@@ -13,7 +13,8 @@ target_compile_definitions(test_support PRIVATE INGOT_PROGRAM="${PROJECT_BINARY_
                                                 INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # One program per folder. It links the src/ folder of the same name; end_to_end runs `ingot`.
-foreach(name base catalog manifest lock store fetch sandbox python assemble resolve emit end_to_end)
+foreach(name base catalog manifest lock store fetch sandbox python assemble resolve emit gpu check
+             end_to_end)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   if(NOT sources)
     continue()

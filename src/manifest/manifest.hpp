@@ -256,6 +256,14 @@ struct TestSpec {
     std::string expect;
 };
 
+/// One entry of `[waive]`.
+struct Waiver {
+    std::string reason;
+    /// The last day on which it holds, such as "2027-06-30"; may be empty.
+    std::string until;
+    Origin origin;
+};
+
 struct OciSpec {
     std::optional<Strings> entrypoint;
     std::optional<Strings> cmd;
@@ -310,6 +318,10 @@ struct Manifest {
     /// Each after those that it refers to, and otherwise by name. A stage's root has none.
     std::vector<Stage> stages;
     std::map<std::string, TestSpec> tests;
+    /// By the id of a rule or an advisory.
+    std::map<std::string, Waiver> waivers;
+    /// The project's additions to the GPU tables.
+    std::vector<fs::path> tables;
     OciSpec oci;
     /// Absolute, normal paths, sorted.
     Strings state;
