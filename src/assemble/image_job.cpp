@@ -23,6 +23,15 @@ Job add_step_files(Tree& tree, const StepSpec& step, const BuildInput& input, Ow
             .timeout_seconds = step.timeout_seconds};
 }
 
+void add_bind(Bind bind, Tree& tree, Job& job) {
+    bind.target = tree.resolve(bind.target).value_or("");
+    if (bind.target.empty()) {
+        throw InputError(bind.source.native() + " cannot be shown at / or behind a loop of links");
+    }
+    tree.put(bind.target, fs::is_directory(bind.source) ? Node() : Node::file({}, 0644, 0));
+    job.binds.push_back(std::move(bind));
+}
+
 void run_as(Owner user, Variables variables, const Tree& tree, const Contents& contents, Job& job) {
     AccountTable users(tree, contents, "/etc/passwd");
     const Strings* account = users.find(2, std::to_string(user.uid));

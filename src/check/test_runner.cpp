@@ -14,14 +14,16 @@ constexpr std::uint64_t output_kept = std::uint64_t{64} * 1024;
 /// A container runtime writes this file, so an image seldom has it.
 constexpr std::string_view local_hosts = "127.0.0.1 localhost\n::1 localhost\n";
 
+bool has_need(const TestSpec& test, std::string_view need) {
+    return std::count(test.needs.begin(), test.needs.end(), need) > 0;
+}
+
 /// Empty if the test can run.
-std::string unmet_needs(const TestSpec& test) {
-    Strings needs;
-    for (const std::string& need : test.needs) {
-        needs.emplace_back(need == "gpu" ? "a GPU" : "a booted machine");
-    }
-    if (needs.empty()) return {};
-    return fmt::format("it needs {}, which ingot cannot give a test", join(needs, " and "));
+std::string unmet_needs(const TestSpec& test, const TestRequest& request) {
+    if (has_need(test, "boot")) return "it needs a booted machine, which ingot cannot give a test";
+    if (!has_need(test, "gpu")) return {};
+    if (!request.gpu) return "it needs a GPU, which `ingot test --gpu` passes in";
+    return request.gpu->problem().empty() ? "" : "it needs a GPU, but " + request.gpu->problem();
 }
 
 std::string kept_output(const File& log) {
@@ -82,10 +84,10 @@ void execute_test(const TestSpec& test, Job job, Workspace& workspace, TestResul
 }
 
 TestResult run_test(const std::string& name, const Image& image, const BuildInput& input,
-                    Steps& steps, bool reuse_pass) {
+                    Steps& steps, const TestRequest& request) {
     const TestSpec& test = input.manifest.tests.at(name);
     const Contents& contents = input.tools.contents;
-    TestResult result{.name = name, .reason = unmet_needs(test)};
+    TestResult result{.name = name, .reason = unmet_needs(test, request)};
     if (!result.reason.empty()) return result;
 
     Tree tree = image.tree;
@@ -96,10 +98,11 @@ TestResult run_test(const std::string& name, const Image& image, const BuildInpu
     Job job = add_step_files(tree, test.step, input, user);
     Variables variables = test.step.env;
     variables.insert(image.environment.begin(), image.environment.end());
+    if (request.gpu && has_need(test, "gpu")) request.gpu->grant(tree, variables, job);
     run_as(user, variables, tree, contents, job);
 
     const Digest key = test_key(tree, job, test);
-    if (reuse_pass && recall_pass(contents.store(), key, result)) return result;
+    if (request.reuse_passes && recall_pass(contents.store(), key, result)) return result;
     const Activity activity(input.tools.reporter, "Running test " + name);
     steps.workspace().load(tree);
     execute_test(test, job, steps.workspace(), result);
@@ -116,7 +119,7 @@ std::vector<TestResult> run_tests(const Image& image, const BuildInput& input, S
     std::vector<TestResult> results;
     for (const auto& [name, test] : input.manifest.tests) {
         if (!only.empty() && std::count(only.begin(), only.end(), name) == 0) continue;
-        results.push_back(run_test(name, image, input, steps, request.reuse_passes));
+        results.push_back(run_test(name, image, input, steps, request));
     }
     return results;
 }

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "assemble/assemble.hpp"
+#include "check/gpu_access.hpp"
 
 namespace ingot {
 
@@ -25,6 +26,8 @@ struct TestRequest {
     Strings only;
     /// Whether a test whose latest run on the same image passed may be left out.
     bool reuse_passes = false;
+    /// For the tests that need a GPU.
+    std::optional<GpuAccess> gpu;
 };
 
 /// Runs the manifest's tests in name order, each in its own copy of the image.

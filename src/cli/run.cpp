@@ -8,6 +8,7 @@
 #include "assemble/network.hpp"
 #include "assemble/stages.hpp"
 #include "base/process.hpp"
+#include "check/gpu_access.hpp"
 #include "cli/builder.hpp"
 #include "cli/commands.hpp"
 
@@ -25,13 +26,6 @@ Bind parse_bind(const std::string& text) {
     return {source, parts.size() > 1 ? parts[1] : source.native(), parts.size() < 3};
 }
 
-/// Makes the bind's target in the tree, and names it without links.
-void add_mount_point(Tree& tree, Bind& bind) {
-    bind.target = tree.resolve(bind.target).value_or("");
-    if (bind.target.empty()) throw InputError("--bind cannot cover / or a loop of links");
-    tree.put(bind.target, fs::is_directory(bind.source) ? Node() : Node::file({}, 0644, 0));
-}
-
 Strings default_command(const OciSpec& oci) {
     Strings words = oci.entrypoint.value_or(Strings());
     for (const std::string& word : oci.cmd.value_or(Strings())) words.push_back(word);
@@ -43,7 +37,8 @@ public:
     std::vector<Argument> arguments() override {
         return {{"MANIFEST", "The manifest (default: ingot.toml); the command follows `--`",
                  &manifest_},
-                {"--bind", "Show a path of the host, as HOST[:IMAGE[:ro]]", &binds_},
+                {"--bind", "Show a path of the host, as HOST[:IMAGE[:ro]]", &bind_flags_},
+                {"--gpu", "Pass in the host's GPUs and their driver", &gpu_flag_},
                 {"--network", "Share the host's network", &job_.network},
                 {"-u,--user", "Run as USER[:GROUP] (default: the image's)", &user_},
                 {"--stage", "Enter this stage instead: as it failed, if it did", &stage_},
@@ -53,12 +48,15 @@ public:
     void take_verbatim(const Strings& words) override { job_.arguments = words; }
 
     int run(Invocation& invocation) override {
-        for (const std::string& bind : binds_) job_.binds.push_back(parse_bind(bind));
+        for (const std::string& text : bind_flags_) binds_.push_back(parse_bind(text));
+        if (gpu_flag_ && !gpu_.emplace(probe_gpus()).problem().empty()) {
+            throw WorkError("--gpu: " + gpu_->problem(), "See `ingot doctor`.");
+        }
         Builder builder(invocation, manifest_, locked_);
         int status = 0;
         if (!stage_.empty()) {
-            if (!binds_.empty() || job_.network || !user_.empty()) {
-                throw InputError("--stage takes no --bind, --network or --user",
+            if (!binds_.empty() || job_.network || !user_.empty() || gpu_) {
+                throw InputError("--stage takes no --bind, --gpu, --network or --user",
                                  "A stage is entered just as its script runs.");
             }
             if (job_.arguments.empty()) job_.arguments = {"bash"};
@@ -78,7 +76,8 @@ private:
         const OciSpec& oci = input.manifest.oci;
         Steps steps(input.tools, input.lock);
         Image image = assemble(input, steps);
-        for (Bind& bind : job_.binds) add_mount_point(image.tree, bind);
+        if (gpu_) gpu_->grant(image.tree, image.environment, job_);
+        for (const Bind& bind : binds_) add_bind(bind, image.tree, job_);
         if (job_.network) add_host_names(image.tree, contents, input.lock.timestamp);
 
         const Owner user =
@@ -101,7 +100,10 @@ private:
     }
 
     std::string manifest_ = "ingot.toml";
-    Strings binds_;
+    Strings bind_flags_;
+    std::vector<Bind> binds_;
+    bool gpu_flag_ = false;
+    std::optional<GpuAccess> gpu_;
     std::string user_;
     std::string stage_;
     bool locked_ = false;

@@ -130,6 +130,11 @@ void enter_namespaces() {
     }
 }
 
+void require_subordinate_ids() {
+    subordinate_map("uid", geteuid());
+    subordinate_map("gid", getegid());
+}
+
 bool can_own(std::uint32_t uid, std::uint32_t gid) {
     const auto has = [](std::string_view kind, std::uint64_t id) {
         const IdMap map = identity_map(kind);

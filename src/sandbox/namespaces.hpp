@@ -10,6 +10,9 @@ namespace ingot {
 /// doesn't allow this.
 void enter_namespaces();
 
+/// Throws, naming the fix, unless this user has the subordinate ids that images need.
+void require_subordinate_ids();
+
 /// Whether a file can be given this owner in the current user namespace.
 bool can_own(std::uint32_t uid, std::uint32_t gid);
 
