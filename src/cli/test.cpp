@@ -42,6 +42,7 @@ public:
     std::vector<Argument> arguments() override {
         return {{"MANIFEST", "The manifest (default: ingot.toml)", &manifest_},
                 {"--only", "Run just this test; may be repeated", &request_.only},
+                {"--gpu", "Give the host's GPUs to the tests that need one", &gpu_},
                 {"--junit", "Write the results to this file as JUnit XML", &junit_},
                 {"--locked", "Fail if the lock would have to change", &locked_}};
     }
@@ -50,6 +51,7 @@ public:
         if (fs::is_directory(junit_)) {
             throw InputError(fmt::format("--junit: {} is a folder", junit_), "Name a file.");
         }
+        if (gpu_) request_.gpu.emplace(probe_gpus());
         Builder builder(invocation, manifest_, locked_);
         std::vector<const Manifest*> images = invocation.selected(builder.project());
         if (!request_.only.empty()) keep_images_with(request_.only, images);
@@ -61,6 +63,9 @@ public:
         invocation.print(Value::Table{{"images", json_}}, text_);
         if (!junit_.empty()) write_file(junit_, render_junit(report.suites()));
         report.require_no_failure();
+        if (request_.gpu && !request_.gpu->problem().empty()) {
+            throw CheckError("--gpu: " + request_.gpu->problem(), "See `ingot doctor`.");
+        }
         return 0;
     }
 
@@ -80,6 +85,7 @@ private:
     std::string manifest_ = "ingot.toml";
     TestRequest request_;
     std::string junit_;
+    bool gpu_ = false;
     bool locked_ = false;
     Value::Array json_;
     std::string text_;
