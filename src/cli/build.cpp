@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "assemble/stages.hpp"
-#include "check/warnings.hpp"
 #include "cli/builder.hpp"
 #include "cli/commands.hpp"
 #include "cli/test_report.hpp"
@@ -72,6 +71,7 @@ public:
         Builder builder(invocation, manifest_, locked_);
         const Project& project = builder.project();
         const std::vector<const Manifest*> images = invocation.selected(project);
+        builder.check(images);
         if (!stage_.empty()) return build_stage(invocation, builder, images);
 
         Value::Array json;
@@ -87,7 +87,7 @@ public:
             builder.with_input(*image, [&](const BuildInput& input) {
                 const BuildResult built = build_outputs(input, request);
                 describe(*image, request.folder, built, json, text);
-                report_warnings(built.image, input);
+                json.back().table()["findings"] = builder.checks().lint(built.image, input);
                 Steps steps(input.tools, input.lock);
                 json.back().table()["tests"] =
                     no_test_ ? Value::Array()
@@ -100,7 +100,7 @@ public:
             text += invocation.timeline().text();
         }
         invocation.print(result, text);
-        report.require_no_failure();
+        report.require_no_failure(builder.checks());
         return 0;
     }
 

@@ -7,8 +7,15 @@
 namespace ingot {
 
 Builder::Builder(Invocation& invocation, const fs::path& manifest, bool locked)
+    : Builder(invocation, manifest, [&](const OpenProject& opened, Sandbox& sandbox) {
+          return current_lock(invocation, opened, locked, sandbox, checks_);
+      }) {}
+
+Builder::Builder(Invocation& invocation, const fs::path& manifest,
+                 const std::function<Lock(const OpenProject&, Sandbox&)>& lock_of)
     : opened_(open_project(manifest)),
-      lock_(current_lock(invocation, opened_, locked, sandbox_)),
+      checks_(invocation.reporter()),
+      lock_(lock_of(opened_, sandbox_)),
       contents_(invocation.store()),
       pool_(invocation.settings().jobs),
       tools_{contents_,
@@ -17,6 +24,12 @@ Builder::Builder(Invocation& invocation, const fs::path& manifest, bool locked)
              invocation.fetcher(),
              invocation.reporter(),
              invocation.settings()} {}
+
+void Builder::check(const std::vector<const Manifest*>& images) {
+    for (const Manifest* image : images) {
+        checks_.judge(*image, *lock_.find(image->variant, image->arch));
+    }
+}
 
 void Builder::with_input(const Manifest& manifest,
                          const std::function<void(const BuildInput&)>& use) {

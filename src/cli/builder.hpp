@@ -10,8 +10,14 @@ namespace ingot {
 class Builder {
 public:
     Builder(Invocation& invocation, const fs::path& manifest, bool locked);
+    /// With the lock that `lock_of` gives, instead of the file's.
+    Builder(Invocation& invocation, const fs::path& manifest,
+            const std::function<Lock(const OpenProject&, Sandbox&)>& lock_of);
 
     [[nodiscard]] const Project& project() const { return opened_.project; }
+    Checks& checks() { return checks_; }
+    /// Warns of what the manifest and the lock show of these images, and throws for an error.
+    void check(const std::vector<const Manifest*>& images);
     /// Starts fetching one image's packages, and calls `use` meanwhile.
     void with_input(const Manifest& manifest, const std::function<void(const BuildInput&)>& use);
     /// Calls `use` with one image's stages, and fetches nothing of the image itself.
@@ -20,6 +26,7 @@ public:
 private:
     OpenProject opened_;
     Sandbox sandbox_;
+    Checks checks_;
     Lock lock_;
     Contents contents_;
     WorkerPool pool_;

@@ -102,8 +102,9 @@ public:
         std::optional<Sandbox> sandbox;
         const std::vector<Manifest>& images = opened.project.images;
         if (std::any_of(images.begin(), images.end(), locks_in_sandbox)) sandbox.emplace();
+        Checks checks(invocation.reporter());
         const Lock lock =
-            resolve_project(invocation, opened, update, sandbox ? &*sandbox : nullptr);
+            resolve_and_check(invocation, opened, update, sandbox ? &*sandbox : nullptr, checks);
         const bool changed = check_ ? opened.lock != lock : save_lock(opened, lock);
         report(invocation, opened, lock, changed);
         return check_ && changed ? 1 : 0;

@@ -40,20 +40,46 @@ OpenProject open_project(const fs::path& manifest) {
     return {std::move(project), std::move(lock)};
 }
 
+bool is_current(const OpenProject& opened) {
+    return opened.lock && lock_differences(opened.project, *opened.lock).empty();
+}
+
 Lock resolve_project(Invocation& invocation, const OpenProject& opened, const Update& update,
-                     Sandbox* sandbox) {
+                     Sandbox* sandbox, const std::function<bool(const Lock&)>& proceed) {
     const std::vector<const Manifest*> selected = invocation.selected(opened.project);
+    const auto previous = [&](const Manifest& manifest) {
+        return opened.lock ? opened.lock->find(manifest.variant, manifest.arch) : nullptr;
+    };
+    const auto update_of = [&](const Manifest& manifest) {
+        return std::ranges::count(selected, &manifest) > 0 ? update : Update();
+    };
     Locker locker(invocation.settings(), invocation.fetcher(), invocation.store(),
                   invocation.reporter(), sandbox, std::time(nullptr));
     if (opened.lock) locker.share_stages_of(*opened.lock);
     Lock lock;
     for (const Manifest& manifest : opened.project.images) {
-        const LockedImage* previous =
-            opened.lock ? opened.lock->find(manifest.variant, manifest.arch) : nullptr;
-        const bool is_selected = std::count(selected.begin(), selected.end(), &manifest) > 0;
-        lock.images.push_back(locker.lock(manifest, previous, is_selected ? update : Update()));
+        lock.images.push_back(locker.draft(manifest, previous(manifest), update_of(manifest)));
+    }
+    if (!proceed(lock)) return lock;
+    for (std::size_t i = 0; i < lock.images.size(); ++i) {
+        const Manifest& manifest = opened.project.images[i];
+        locker.complete(manifest, previous(manifest), update_of(manifest), lock.images[i]);
     }
     if (opened.lock != lock) warn_of_differing_architectures(lock, invocation.reporter());
+    return lock;
+}
+
+Lock resolve_and_check(Invocation& invocation, const OpenProject& opened, const Update& update,
+                       Sandbox* sandbox, Checks& checks) {
+    const std::vector<Manifest>& images = opened.project.images;
+    for (const Manifest& image : images) checks.stop_at_errors(image, certain_findings(image));
+    Lock lock = resolve_project(invocation, opened, update, sandbox, [&](const Lock& draft) {
+        for (std::size_t i = 0; i < images.size(); ++i) {
+            checks.stop_at_errors(images[i], lock_findings(images[i], draft.images[i]));
+        }
+        return true;
+    });
+    for (std::size_t i = 0; i < images.size(); ++i) checks.judge(images[i], lock.images[i]);
     return lock;
 }
 
@@ -73,11 +99,11 @@ bool save_lock(const OpenProject& opened, const Lock& lock) {
     return true;
 }
 
-Lock current_lock(Invocation& invocation, const OpenProject& opened, bool locked,
-                  Sandbox& sandbox) {
-    if (opened.lock && lock_differences(opened.project, *opened.lock).empty()) return *opened.lock;
+Lock current_lock(Invocation& invocation, const OpenProject& opened, bool locked, Sandbox& sandbox,
+                  Checks& checks) {
+    if (opened.lock && is_current(opened)) return *opened.lock;
     if (locked) require_current_lock(opened);
-    Lock lock = resolve_project(invocation, opened, {}, &sandbox);
+    Lock lock = resolve_and_check(invocation, opened, {}, &sandbox, checks);
     save_lock(opened, lock);
     const Lock before = opened.lock.value_or(Lock());
     const std::size_t changes =

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "cli/checks.hpp"
 #include "cli/invocation.hpp"
 #include "locking/locker.hpp"
 
@@ -17,10 +18,18 @@ struct OpenProject {
 /// local repositories get their URLs from the manifest.
 OpenProject open_project(const fs::path& manifest);
 
+/// Whether the lock answers the manifest.
+bool is_current(const OpenProject& opened);
+
 /// The lock that answers the manifest, with `update` applied to the images that the flags select.
-/// Nothing is written. `sandbox` is as for a Locker.
+/// Nothing is written. `sandbox` is as for a Locker. `proceed` sees the drafts of all images before
+/// any package is installed; if it says no, they are the result.
 Lock resolve_project(Invocation& invocation, const OpenProject& opened, const Update& update,
-                     Sandbox* sandbox);
+                     Sandbox* sandbox, const std::function<bool(const Lock&)>& proceed);
+
+/// As `resolve_project`, but it throws as soon as `checks` can find an error in any image.
+Lock resolve_and_check(Invocation& invocation, const OpenProject& opened, const Update& update,
+                       Sandbox* sandbox, Checks& checks);
 
 /// Throws a CheckError that says what differs, unless the lock answers the manifest.
 void require_current_lock(const OpenProject& opened);
@@ -31,6 +40,7 @@ bool save_lock(const OpenProject& opened, const Lock& lock);
 /// A lock that answers the manifest. When the file does already, this reads no index and uses no
 /// network. Otherwise it re-locks minimally and writes the file, or with `locked` throws a
 /// CheckError that says what differs.
-Lock current_lock(Invocation& invocation, const OpenProject& opened, bool locked, Sandbox& sandbox);
+Lock current_lock(Invocation& invocation, const OpenProject& opened, bool locked, Sandbox& sandbox,
+                  Checks& checks);
 
 }  // namespace ingot

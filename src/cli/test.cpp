@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "check/warnings.hpp"
 #include "cli/builder.hpp"
 #include "cli/commands.hpp"
 #include "cli/test_report.hpp"
@@ -55,14 +54,17 @@ public:
         Builder builder(invocation, manifest_, locked_);
         std::vector<const Manifest*> images = invocation.selected(builder.project());
         if (!request_.only.empty()) keep_images_with(request_.only, images);
+        builder.check(images);
 
         TestReport report(builder.project().name);
         for (const Manifest* image : images) {
-            builder.with_input(*image, [&](const BuildInput& input) { test_image(input, report); });
+            builder.with_input(*image, [&](const BuildInput& input) {
+                test_image(input, builder.checks(), report);
+            });
         }
         invocation.print(Value::Table{{"images", json_}}, text_);
         if (!junit_.empty()) write_file(junit_, render_junit(report.suites()));
-        report.require_no_failure();
+        report.require_no_failure(builder.checks());
         if (request_.gpu && !request_.gpu->problem().empty()) {
             throw CheckError("--gpu: " + request_.gpu->problem(), "See `ingot doctor`.");
         }
@@ -70,14 +72,14 @@ public:
     }
 
 private:
-    void test_image(const BuildInput& input, TestReport& report) {
+    void test_image(const BuildInput& input, Checks& checks, TestReport& report) {
         Steps steps(input.tools, input.lock);
         const Image image = assemble(input, steps);
-        report_warnings(image, input);
         std::string lines;
         json_.emplace_back(
             Value::Table{{"variant", input.manifest.variant},
                          {"arch", input.manifest.arch},
+                         {"findings", checks.lint(image, input)},
                          {"tests", report.run(image, input, steps, request_, lines)}});
         text_ += suite_summary(report.suites().back()) + lines;
     }

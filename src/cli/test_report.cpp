@@ -57,8 +57,9 @@ Value TestReport::run(const Image& image, const BuildInput& input, Steps& steps,
     return json;
 }
 
-void TestReport::require_no_failure() const {
-    if (failures_.empty()) return;
+void TestReport::require_no_failure(const Checks& checks) const {
+    if (failures_.empty()) return checks.require_no_error();
+    checks.print_errors();
     throw CheckError(join(failures_, "\n"),
                      "`ingot test --only NAME -v` repeats one test and shows its output, and "
                      "`ingot run` opens a shell in the image.");

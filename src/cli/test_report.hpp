@@ -1,6 +1,7 @@
 #pragma once
 
 #include "check/junit.hpp"
+#include "cli/checks.hpp"
 
 namespace ingot {
 
@@ -14,8 +15,8 @@ public:
               std::string& text);
 
     [[nodiscard]] const std::vector<TestSuite>& suites() const { return suites_; }
-    /// Throws a CheckError that shows the end of each failed test's output, if there is one.
-    void require_no_failure() const;
+    /// Throws a CheckError for failed tests, with the end of their output, or for lint's errors.
+    void require_no_failure(const Checks& checks) const;
 
 private:
     std::string project_;

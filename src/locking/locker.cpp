@@ -1,6 +1,7 @@
 #include "locking/locker.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "assemble/stage_fetch.hpp"
 #include "assemble/stage_key.hpp"
@@ -24,6 +25,20 @@ Update update_for(const Stage& stage, const Update& update) {
     return sources;
 }
 
+/// The stage's own earlier lock, or else another variant's that asks for the same debs.
+const LockedImage* earlier_stage(const Stage& stage, const LockedImage* previous,
+                                 const std::vector<LockedImage>& shared) {
+    const LockedImage* own = previous != nullptr ? previous->find_stage(stage.name) : nullptr;
+    if (own != nullptr) return own;
+    for (const LockedImage& root : shared) {
+        if (root.stage == stage.name && root.arch == stage.root.arch &&
+            apt_differences(stage.root, root).empty()) {
+            return &root;
+        }
+    }
+    return nullptr;
+}
+
 }  // namespace
 
 bool locks_in_sandbox(const Manifest& manifest) {
@@ -42,26 +57,39 @@ Locker::Locker(const Settings& settings, Fetcher& fetcher, Store& store, Reporte
       sandbox_(sandbox),
       resolver_(settings, fetcher, store, reporter, now) {}
 
-LockedImage Locker::lock(const Manifest& manifest, const LockedImage* previous,
-                         const Update& update) {
-    LockedImage image = lock_root(manifest, previous, update);
+LockedImage Locker::draft(const Manifest& manifest, const LockedImage* previous,
+                          const Update& update) {
+    LockedImage image = draft_root(manifest, previous, update);
     for (const Stage& stage : manifest.stages) {
-        const LockedImage* old = previous != nullptr ? previous->find_stage(stage.name) : nullptr;
-        image.stages.push_back(lock_stage(stage, old != nullptr ? old : shared_stage(stage),
-                                          update_for(stage, update)));
-        image.stages.back().variant = image.variant;
-        shared_stages_.push_back(image.stages.back());
+        LockedImage root = draft_root(stage.root, earlier_stage(stage, previous, drafted_stages_),
+                                      update_for(stage, update));
+        root.stage = stage.name;
+        root.variant = image.variant;
+        drafted_stages_.push_back(root);
+        image.stages.push_back(std::move(root));
     }
-    std::sort(image.stages.begin(), image.stages.end(),
-              [](const auto& a, const auto& b) { return a.stage < b.stage; });
     return image;
 }
 
-LockedImage Locker::lock_stage(const Stage& stage, const LockedImage* previous,
-                               const Update& update) {
-    LockedImage root = lock_root(stage.root, previous, update);
-    root.stage = stage.name;
-    if (stage.fetch.empty()) return root;
+void Locker::complete(const Manifest& manifest, const LockedImage* previous, const Update& update,
+                      LockedImage& image) {
+    std::vector<LockedImage> roots = std::exchange(image.stages, {});
+    if (manifest.python) lock_python(manifest, previous, update, *this, image);
+    for (std::size_t i = 0; i < roots.size(); ++i) {
+        const Stage& stage = manifest.stages[i];
+        complete_stage(stage, earlier_stage(stage, previous, completed_stages_),
+                       update_for(stage, update), roots[i]);
+        completed_stages_.push_back(roots[i]);
+        image.stages.push_back(std::move(roots[i]));
+    }
+    std::sort(image.stages.begin(), image.stages.end(),
+              [](const auto& a, const auto& b) { return a.stage < b.stage; });
+}
+
+void Locker::complete_stage(const Stage& stage, const LockedImage* previous, const Update& update,
+                            LockedImage& root) {
+    if (stage.root.python) lock_python(stage.root, previous, update, *this, root);
+    if (stage.fetch.empty()) return;
     if (previous != nullptr && previous->fetch && !update.everything &&
         previous->fetch->request == fetch_request(stage, root)) {
         root.fetch = previous->fetch;
@@ -69,33 +97,23 @@ LockedImage Locker::lock_stage(const Stage& stage, const LockedImage* previous,
         with_root(without_built_inputs(stage).root, root,
                   [&](const BuildInput& input) { root.fetch = run_fetch(stage, input); });
     }
-    return root;
 }
 
 void Locker::share_stages_of(const Lock& lock) {
     for (const LockedImage& image : lock.images) {
-        shared_stages_.insert(shared_stages_.end(), image.stages.begin(), image.stages.end());
-    }
-}
-
-const LockedImage* Locker::shared_stage(const Stage& stage) const {
-    for (const LockedImage& root : shared_stages_) {
-        if (root.stage == stage.name && root.arch == stage.root.arch &&
-            apt_differences(stage.root, root).empty()) {
-            return &root;
+        for (auto* shared : {&drafted_stages_, &completed_stages_}) {
+            shared->insert(shared->end(), image.stages.begin(), image.stages.end());
         }
     }
-    return nullptr;
 }
 
-LockedImage Locker::lock_root(const Manifest& manifest, const LockedImage* previous,
-                              const Update& update) {
+LockedImage Locker::draft_root(const Manifest& manifest, const LockedImage* previous,
+                               const Update& update) {
     LockedImage root =
         resolver_.resolve(manifest, previous, update.stages.empty() ? update : Update());
     root.python.reset();
     root.stages.clear();
     root.fetch.reset();
-    if (manifest.python) lock_python(manifest, previous, update, *this, root);
     return root;
 }
 

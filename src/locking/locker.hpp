@@ -16,12 +16,14 @@ public:
     Locker(const Settings& settings, Fetcher& fetcher, Store& store, Reporter& reporter,
            Sandbox* sandbox, std::int64_t now);
 
-    /// Changes `previous`, which may be null, no more than the manifest and `update` demand.
-    LockedImage lock(const Manifest& manifest, const LockedImage* previous, const Update& update);
+    /// The debs and sources of an image and its stages, for which nothing is installed or run. It
+    /// changes `previous`, which may be null, no more than the manifest and `update` demand.
+    LockedImage draft(const Manifest& manifest, const LockedImage* previous, const Update& update);
+    /// Adds Python packages and what stages fetch to `image`, the draft for the same arguments.
+    void complete(const Manifest& manifest, const LockedImage* previous, const Update& update,
+                  LockedImage& image);
     /// Lets new variants start from the stages of `lock`, so that they share their results.
     void share_stages_of(const Lock& lock);
-    /// The same as `lock`, for one stage. `update` applies to it, whichever stages it names.
-    LockedImage lock_stage(const Stage& stage, const LockedImage* previous, const Update& update);
 
     /// Calls `use` with the means to assemble a root. Until it returns there are threads, so
     /// nothing can be locked or resolved.
@@ -35,9 +37,10 @@ public:
     Reporter& reporter() { return reporter_; }
 
 private:
-    [[nodiscard]] const LockedImage* shared_stage(const Stage& stage) const;
-    LockedImage lock_root(const Manifest& manifest, const LockedImage* previous,
-                          const Update& update);
+    LockedImage draft_root(const Manifest& manifest, const LockedImage* previous,
+                           const Update& update);
+    void complete_stage(const Stage& stage, const LockedImage* previous, const Update& update,
+                        LockedImage& root);
 
     const Settings& settings_;
     Fetcher& fetcher_;
@@ -45,7 +48,9 @@ private:
     Reporter& reporter_;
     Sandbox* sandbox_;
     Resolver resolver_;
-    std::vector<LockedImage> shared_stages_;
+    /// What a new stage may start from, in `draft` and in `complete`.
+    std::vector<LockedImage> drafted_stages_;
+    std::vector<LockedImage> completed_stages_;
 };
 
 }  // namespace ingot

@@ -11,6 +11,7 @@
 #include "manifest/decode_root.hpp"
 #include "manifest/decode_sources.hpp"
 #include "manifest/decode_steps.hpp"
+#include "manifest/decode_waivers.hpp"
 #include "manifest/fields.hpp"
 #include "manifest/stage_graph.hpp"
 
@@ -130,6 +131,7 @@ Manifest decode_manifest(Value document, const DistributionRelease& release,
     for (const auto& [name, test] : entries(document, "tests")) {
         manifest.tests[name] = decode_test(name, test, manifest.sources);
     }
+    manifest.waivers = decode_waivers(document);
     manifest.stages = decode_stages(document, manifest, named_sources, indexes);
     order_stages(manifest);
     divide_sources(manifest);

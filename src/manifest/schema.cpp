@@ -129,6 +129,11 @@ constexpr SchemaKey keys[] = {
     {"tests.*.needs", list, "What it cannot run without: gpu, boot", syntax::test_need},
     {"tests.*.expect", text, "A regular expression to find in its output", syntax::pattern},
 
+    {"waive", table, "Findings to accept, by the id of a rule or an advisory"},
+    {"waive.*", table, "A waiver"},
+    {"waive.*.reason", text, "Why the finding does not matter here"},
+    {"waive.*.until", text, "The last day on which it holds"},
+
     {"oci", table, "Container configuration"},
     {"oci.entrypoint", command, "The program and its first arguments"},
     {"oci.cmd", command, "Default arguments"},
