@@ -70,6 +70,8 @@ struct CudaRow : TableRow {
     Dotted clang;
     /// What follows ".so.", by library: {"cudart", "11.0"}, {"cublas", "11"}.
     std::map<std::string, std::string> sonames;
+    /// What a framework's wheel needs of NVIDIA's repository, with "{cuda}" for the likes of 11-8.
+    Strings packages;
 };
 
 /// A range of releases of cuDNN, NCCL or TensorRT.
@@ -112,6 +114,12 @@ struct TensorflowRow : TableRow {
     std::string and_cuda_fault;
     /// Whether it can use TensorRT.
     bool tensorrt = false;
+    /// Whether PyPI has its GPU wheel.
+    bool pypi = true;
+    /// Whether `and-cuda` takes the newest cuDNN of the major, rather than `cudnn` itself.
+    bool cudnn_floats = false;
+    /// A date at which PyPI had requirements that it works with; empty if today's do.
+    std::string as_of;
 };
 
 /// One CUDA build of a minor release of PyTorch, or one CUDA extra of a range of JAX's.
@@ -123,7 +131,7 @@ struct BuildRow : TableRow {
     Dotted cuda;
     /// The oldest cuDNN that it runs with, where the system may supply it.
     Dotted cudnn;
-    /// For PyTorch, whether this is the build that PyPI has.
+    /// Whether PyPI has this build.
     bool pypi = false;
     /// For PyTorch, from the keys `sass` and `ptx`.
     std::vector<GpuCode> code;
@@ -140,10 +148,25 @@ struct BaseRow : TableRow {
     Dotted gcc;
     /// Its own CUDA toolkit, and those in NVIDIA's repository for it.
     Dotted cuda;
-    std::vector<Dotted> nvidia_cuda;
-    /// The driver branches in its own archive, and in NVIDIA's repository for it.
-    std::vector<Dotted> drivers;
-    std::vector<Dotted> nvidia_drivers;
+    Span nvidia_cuda;
+    /// The packages of its kernel and headers.
+    Strings kernel;
+    /// The lowest is preferred.
+    std::int64_t rank = 0;
+};
+
+/// One way to install a driver. "{branch}" in a package stands for the branch.
+struct DriverPackagesRow : TableRow {
+    Strings bases;
+    std::vector<Dotted> branches;
+    /// The repository that has them; empty for the base's own.
+    std::string preset;
+    /// What goes with either kind of kernel module, and then each kind. Empty if it isn't offered.
+    Strings packages;
+    Strings proprietary;
+    Strings open;
+    Strings fabric_manager;
+    Strings nvlsm;
 };
 
 /// Every list is in ascending order of version. A lookup gives null for what has no row.
@@ -161,7 +184,9 @@ struct Tables {
     std::vector<TensorflowRow> tensorflow;
     std::vector<BuildRow> torch;
     std::vector<BuildRow> jax;
+    /// By rank.
     std::vector<BaseRow> bases;
+    std::vector<DriverPackagesRow> driver_packages;
 
     /// Takes a model as people and nvidia-smi spell it, or a capability ("9.0", "sm_90"). Throws an
     /// InputError at `origin` that suggests what was meant.
@@ -179,13 +204,16 @@ const LibraryRow* find_library(const std::vector<LibraryRow>& rows, const Dotted
 /// The rows of `torch` or `jax` that hold a version, by ascending CUDA.
 std::vector<const BuildRow*> find_builds(const std::vector<BuildRow>& rows, const Dotted& version);
 
+/// Read on first use.
+const Tables& builtin_tables();
+
 /// The built-in tables, with users' files merged over them in order. Throws an InputError with the
 /// file and line of a bad row.
 Tables load_tables(const std::vector<fs::path>& files = {});
 
 struct Manifest;
 
-/// Those of a manifest's `tables` key.
+/// Those of a manifest's `tables` key. It is defined beside the manifest's decoder.
 Tables tables_of(const Manifest& manifest);
 
 }  // namespace ingot

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "catalog/embedded.hpp"
+#include "catalog/compat.hpp"
 
 namespace ingot {
 namespace {
@@ -54,37 +54,48 @@ Strings suggestions(const Strings& words, const Strings& models) {
 
 }  // namespace
 
-std::string gpu_capability(std::string_view gpu, const Origin& origin) {
-    const Value data = embedded_toml("data/gpus.toml");
-    const Value& capabilities = data.at("capabilities");
-    std::string found = as_capability(gpu);
-    if (capabilities.find(found) != nullptr) return found;
+std::string model_key(std::string_view model) {
+    std::string key;
+    for (const unsigned char c : model) {
+        if (std::isalnum(c) != 0) key += static_cast<char>(std::toupper(c));
+    }
+    return key;
+}
 
-    const std::string qualifiers = "*(" + join(data.at("qualifiers").strings(), "|") + ")";
-    Strings words = words_of(gpu);
-    const std::string name = join(words, "");
-    Strings models;
+std::string gpu_capability(std::string_view gpu, const Origin& origin) {
+    return builtin_tables().gpu(gpu, origin).capability.text();
+}
+
+const GpuRow& Tables::gpu(std::string_view name, const Origin& origin) const {
+    const std::string capability = as_capability(name);
+    for (const GpuRow& row : capabilities) {
+        if (row.capability.text() == capability) return row;
+    }
+
+    const std::string around = "*(" + join(qualifiers, "|") + ")";
+    Strings words = words_of(name);
+    const std::string given = join(words, "");
+    Strings known;
+    const GpuRow* found = nullptr;
     // The longest model wins, since "A100 40GB" could also be read as an A10.
     std::size_t longest = 0;
-    for (const auto& [capability, names] : capabilities.table()) {
-        for (const std::string& model : names.strings()) {
-            models.push_back(model);
-            const std::string squeezed = join(words_of(model), "");
-            if (squeezed.size() > longest && name.size() <= longest_name &&
-                names_model(name, squeezed, qualifiers)) {
-                longest = squeezed.size();
-                found = capability;
-            }
+    for (const GpuRow& row : models) {
+        known.push_back(row.model);
+        const std::string squeezed = model_key(row.model);
+        if (squeezed.size() > longest && given.size() <= longest_name &&
+            names_model(given, squeezed, around)) {
+            longest = squeezed.size();
+            found = &row;
         }
     }
-    if (longest > 0) return found;
+    if (found != nullptr) return *found;
 
     std::erase_if(words, [&](const std::string& word) {
-        return word.size() <= longest_name && glob_match(qualifiers, word);
+        return word.size() <= longest_name && glob_match(around, word);
     });
-    const Strings near = words.empty() || !found.empty() ? Strings() : suggestions(words, models);
+    const Strings near = words.empty() || !capability.empty() ? Strings() : suggestions(words, known);
     throw InputError(
-        origin, fmt::format("`{}` names no one GPU or compute capability that ingot knows", gpu),
+        origin, fmt::format("`{}` names no one GPU or compute capability that ingot knows", name),
         fmt::format("{}`nvidia-smi --query-gpu=compute_cap --format=csv` prints the capability, "
                     "which does as well as a model.",
                     near.empty() ? "" : fmt::format("Did you mean {}? ", join(near, " or "))));

@@ -11,4 +11,7 @@ namespace ingot {
 /// capability ("9.0", "sm_90"). Throws an InputError at `origin` that suggests what was meant.
 std::string gpu_capability(std::string_view gpu, const Origin& origin);
 
+/// What all the spellings of one model have in common: "RTX4090" for "rtx 4090".
+std::string model_key(std::string_view model);
+
 }  // namespace ingot

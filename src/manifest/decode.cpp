@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "catalog/gpus.hpp"
+#include "catalog/compat.hpp"
 #include "manifest/decode_python.hpp"
 #include "manifest/decode_repos.hpp"
 #include "manifest/decode_root.hpp"
@@ -81,7 +81,25 @@ std::vector<Format> decode_formats(const Value& document) {
 
 }  // namespace
 
-Target decode_target(const Value& table) {
+std::vector<fs::path> decode_tables(const Value* list) {
+    std::vector<fs::path> files;
+    if (list == nullptr) return files;
+    for (const Value& file : list->array()) {
+        if (!fs::is_regular_file(file.string())) {
+            throw InputError(file.origin, fmt::format("there is no file {}", file.string()),
+                             "Name a file of tables, by its path from this manifest.");
+        }
+        files.emplace_back(file.string());
+    }
+    return files;
+}
+
+Tables tables_of(const Manifest& manifest) {
+    return load_tables(manifest.tables);
+}
+
+Target decode_target(const Value& table, const std::vector<fs::path>& table_files) {
+    const Tables tables = load_tables(table_files);
     Target target{.gpus = texts(table, "gpus"),
                   .driver = text_or(table, "driver"),
                   .cpu = text_or(table, "cpu")};
@@ -89,7 +107,7 @@ Target decode_target(const Value& table) {
     // Each has one digit after the dot, so the shorter is the lower.
     std::set<std::pair<std::size_t, std::string>> ascending;
     for (const Value& gpu : items(table, "gpus")) {
-        const std::string capability = gpu_capability(gpu.string(), gpu.origin);
+        const std::string capability = tables.gpu(gpu.string(), gpu.origin).capability.text();
         ascending.emplace(capability.size(), capability);
     }
     for (const auto& entry : ascending) target.capabilities.push_back(entry.second);
@@ -113,7 +131,10 @@ Manifest decode_manifest(Value document, const DistributionRelease& release,
     const Sources named_sources = manifest.sources;
     const std::vector<PythonIndex> indexes = decode_python_indexes(document);
     manifest.repos = decode_repos(document, release, arch, manifest.sources);
-    if (const Value* target = document.find("target")) manifest.target = decode_target(*target);
+    manifest.tables = decode_tables(document.find("tables"));
+    if (const Value* target = document.find("target")) {
+        manifest.target = decode_target(*target, manifest.tables);
+    }
     if (const Value* oci = document.find("oci")) manifest.oci = decode_oci(*oci);
     for (const auto& [name, value] : entries(document, "env")) {
         manifest.env[name] = decode_env(value);

@@ -10,7 +10,10 @@ namespace ingot {
 Manifest decode_manifest(Value document, const DistributionRelease& release,
                          const std::string& arch);
 
-/// Takes the merged `[target]`.
-Target decode_target(const Value& table);
+/// Takes the merged `[target]`, and the files of `tables`.
+Target decode_target(const Value& table, const std::vector<fs::path>& table_files);
+
+/// Takes the merged `tables`, or null. Throws at an entry that is no file.
+std::vector<fs::path> decode_tables(const Value* list);
 
 }  // namespace ingot

@@ -37,7 +37,8 @@ Manifest inherited_root(const Manifest& image, const Sources& sources) {
             .repos = image.repos,
             .snapshot = image.snapshot,
             .target = image.target,
-            .sources = sources};
+            .sources = sources,
+            .tables = image.tables};
 }
 
 /// The keys that a stage's root was read from.

@@ -53,7 +53,9 @@ Manifest load_image(const fs::path& path, const ManifestSources& sources, Variab
     const DistributionRelease release = find_release(base->string(), base->origin, arch.string());
     variables.set_builtin("codename", release.codename);
     if (const std::optional<Value> target = merge_key(sources, "target", context)) {
-        set_target_variables(decode_target(*target), variables);
+        const std::optional<Value> tables = merge_key(sources, "tables", context);
+        set_target_variables(decode_target(*target, decode_tables(tables ? &*tables : nullptr)),
+                             variables);
     }
 
     Value document = Value::Table{{"arch", arch}};

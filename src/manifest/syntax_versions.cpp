@@ -1,7 +1,6 @@
 #include <cstring>
 #include <ctime>
 
-#include "catalog/gpus.hpp"
 #include "manifest/syntax.hpp"
 #include "manifest/syntax_parts.hpp"
 
@@ -48,8 +47,7 @@ std::string snapshot(const std::string& text, const Origin& origin) {
 }
 
 std::string gpu(const std::string& text, const Origin& origin) {
-    gpu_capability(line(text, origin), origin);
-    return std::string(trim(text));
+    return std::string(trim(line(text, origin)));
 }
 
 std::string driver(const std::string& text, const Origin& origin) {

@@ -240,7 +240,7 @@ TEST(Gpus, AreFoundAsPeopleSpellThem) {
 
 TEST(Gpus, GetSuggestionsWhenUnknownOrAmbiguous) {
     const std::pair<const char*, const char*> cases[] = {
-        {"RTX 6000", "RTX PRO 6000 or Quadro RTX 6000 or RTX A6000 or RTX 6000 Ada?"},
+        {"RTX 6000", "Quadro RTX 6000 or RTX A6000 or RTX 6000 Ada or RTX PRO 6000?"},
         {"Titan X", "GTX Titan X or Titan X Pascal or Titan Xp?"},
         {"GeForce 4090", "Did you mean RTX 4090?"},
         {"RTX 4009", "Did you mean RTX 40"},
