@@ -93,7 +93,8 @@ const GpuRow& Tables::gpu(std::string_view name, const Origin& origin) const {
     std::erase_if(words, [&](const std::string& word) {
         return word.size() <= longest_name && glob_match(around, word);
     });
-    const Strings near = words.empty() || !capability.empty() ? Strings() : suggestions(words, known);
+    const Strings near =
+        words.empty() || !capability.empty() ? Strings() : suggestions(words, known);
     throw InputError(
         origin, fmt::format("`{}` names no one GPU or compute capability that ingot knows", name),
         fmt::format("{}`nvidia-smi --query-gpu=compute_cap --format=csv` prints the capability, "

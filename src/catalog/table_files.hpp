@@ -27,9 +27,9 @@ private:
     const std::string& spelling(const std::string& model);
 
     std::map<std::string, Value::Table> tables_ = {
-        {"bases", {}},   {"capabilities", {}}, {"cuda", {}},       {"cudnn", {}},
-        {"drivers", {}}, {"gpus", {}},         {"jax", {}},        {"driver-packages", {}},
-        {"nccl", {}},    {"tensorflow", {}},   {"tensorrt", {}},   {"torch", {}}};
+        {"bases", {}},   {"capabilities", {}}, {"cuda", {}},     {"cudnn", {}},
+        {"drivers", {}}, {"gpus", {}},         {"jax", {}},      {"driver-packages", {}},
+        {"nccl", {}},    {"tensorflow", {}},   {"tensorrt", {}}, {"torch", {}}};
     std::map<std::string, std::string> spellings_;
     Strings qualifiers_;
 };

@@ -16,7 +16,7 @@ constexpr SchemaKey keys[] = {
     {"arch", list, "Architectures to build for", syntax::architecture},
     {"formats", list, "Outputs to write", syntax::format},
     {"state", set, "Paths that belong to the running machine", syntax::image_path},
-    {"tables", set, "Files that add to the GPU tables", syntax::normal_project_path},
+    {"tables", list, "Files that add to the GPU tables", syntax::normal_project_path},
 
     {"vars", table, "Strings to use as {{name}}"},
     {"vars.*", text, "A variable", syntax::text, syntax::variable_name},
