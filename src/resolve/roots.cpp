@@ -13,7 +13,10 @@ namespace {
     for (auto package = universe.cache().PkgBegin(); !package.end(); ++package) {
         if (!universe.candidate(package).end()) names.emplace_back(package.Name());
     }
-    const Strings near = nearest(request.name, names, 3);
+    // It may be the name that pip knows.
+    Strings near = {"python3-" + request.name, "python-" + request.name};
+    std::erase_if(near, [&](const auto& name) { return std::ranges::count(names, name) == 0; });
+    if (near.empty()) near = nearest(request.name, names, 3);
     throw InputError(request.origin,
                      fmt::format("no repository has a package `{}` for {}", request.name,
                                  universe.problem().manifest.arch),

@@ -66,6 +66,7 @@ TEST(Solve, ExplainsWhatCannotBeHad) {
         {{"cmake 1"},
          "cmkae",
          "m.toml:1: no repository has a package `cmkae` for amd64\nDid you mean cmake?"},
+        {{"python-wheel 1", "wheex 1"}, "wheel", "Did you mean python-wheel?"},
         {{"aa 1", "aa 2"}, "aa=3", "The repositories have 2, 1."},
         {{"aa 1; Provides: vv", "bb 1; Provides: vv"}, "vv", "Name one that provides it: aa, bb."},
         {{"core 1; Essential: yes"}, "!core", "core is essential"},
