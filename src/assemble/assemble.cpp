@@ -40,7 +40,6 @@ Image assemble(const BuildInput& input, Steps& steps) {
                    timestamp);
     scrub(tree, input);
 
-    report_dangling_links(tree, image.written, input.tools.reporter);
     report_private_keys(tree, input);
     if (!manifest.oci.user.empty()) {
         const Owner user = find_owner(tree, contents, manifest.oci.user, manifest.oci.user_origin);

@@ -150,15 +150,4 @@ FileOrigins apply_files(Tree& tree, const BuildInput& input) {
     return writer.origins();
 }
 
-void report_dangling_links(const Tree& tree, const FileOrigins& written, Reporter& reporter) {
-    for (const auto& [path, origin] : written) {
-        const Node* link = tree.find(path);
-        if (link == nullptr || !link->is_symlink() || tree.follow(path) != nullptr) continue;
-        // These are filled when the image runs.
-        if (glob_match("/@(dev|proc|run|sys)/*", tree.resolve(path).value_or(""))) continue;
-        reporter.warn(fmt::format("{}: the link {} leads to {}, which is not in the image",
-                                  origin.str(), path, link->target));
-    }
-}
-
 }  // namespace ingot

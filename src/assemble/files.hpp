@@ -11,7 +11,4 @@ using FileOrigins = std::map<std::string, Origin>;
 /// alone, so nothing can be written outside it.
 FileOrigins apply_files(Tree& tree, const BuildInput& input);
 
-/// Warns of links from `[files]` that lead nowhere in the finished tree.
-void report_dangling_links(const Tree& tree, const FileOrigins& written, Reporter& reporter);
-
 }  // namespace ingot

@@ -34,6 +34,8 @@ ElfFile::ElfFile(const Contents& contents, const Content& content) {
                        file.descriptor(), 0);
     if (start == MAP_FAILED) throw_errno("map", file.name());
     mapping_.reset(start, [length](void* address) { munmap(address, length); });
+    // Headers lie far apart, and reading ahead would fetch all that is between them.
+    madvise(start, length, MADV_RANDOM);
     elf_version(EV_CURRENT);
     elf_.reset(elf_memory(static_cast<char*>(start) + offset, content.size), elf_end);
 }
@@ -62,7 +64,9 @@ ElfFile::Dynamic ElfFile::dynamic() const {
         if (entry.d_tag == DT_NEEDED) found.needed.emplace_back(text_at(entry.d_un.d_val));
         if (entry.d_tag == DT_RPATH) found.rpath = split(text_at(entry.d_un.d_val), ':');
         if (entry.d_tag == DT_RUNPATH) found.runpath = split(text_at(entry.d_un.d_val), ':');
+        if (entry.d_tag == DT_SONAME) found.soname = text_at(entry.d_un.d_val);
     }
+    found.is_program = found.soname.empty() && !section(".interp").empty();
     std::erase(found.needed, "");
     return found;
 }

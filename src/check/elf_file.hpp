@@ -21,6 +21,9 @@ public:
         /// Folders, with $ORIGIN and its like as they are written.
         Strings rpath;
         Strings runpath;
+        std::string soname;
+        /// It names a loader, and is not a library too, as libc is.
+        bool is_program = false;
     };
 
     /// One of ELF's EM_ numbers, or 0.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "check/warnings.hpp"
+#include "check/lint_rules.hpp"
 #include "manifest/fields.hpp"
 
 namespace ingot {
@@ -39,20 +39,40 @@ bool is_plain_path(const std::string& text) {
 
 }  // namespace
 
-void report_missing_env_paths(const Image& image, const BuildInput& input) {
+void find_missing_env_paths(const LintInput& input, Findings& findings) {
     for (const auto& [name, variable] : fields::entries(input.manifest.document, "env")) {
         for (const Value& value : path_values(variable)) {
             // A built-in fragment serves runtime and development images alike.
             if (value.origin.file.starts_with("ingot:")) continue;
             for (const std::string& path : split(value.string(), ':')) {
-                if (!is_plain_path(path) || image.tree.follow(path) != nullptr ||
+                if (!is_plain_path(path) || input.image.tree.follow(path) != nullptr ||
                     appears_at_run_time(path, input.manifest)) {
                     continue;
                 }
-                input.tools.reporter.warn(fmt::format("{}: {} names {}, which is not in the image",
-                                                      value.origin.str(), name, path));
+                findings.push_back(
+                    {.id = "missing-env-path",
+                     .reason = fmt::format("{} names {}, which is not in the image", name, path),
+                     .remedy = "Correct the path, or install what belongs there.",
+                     .origin = value.origin});
             }
         }
+    }
+}
+
+void find_empty_path_elements(const LintInput& input, Findings& findings) {
+    const Value::Table& written = fields::entries(input.manifest.document, "env");
+    for (const auto& [name, value] : input.image.environment) {
+        // Elsewhere, as in MANPATH, an empty element stands for the default.
+        const bool finds_code = name == "PATH" || name == "LD_LIBRARY_PATH";
+        if (!finds_code && !glob_match("@(LIBRARY_|C|PYTHON|*_INCLUDE_)PATH", name)) continue;
+        if (value.empty() || (':' + value + ':').find("::") == std::string::npos) continue;
+        findings.push_back(
+            {.id = "empty-path-element",
+             .level = finds_code ? Finding::Level::error : Finding::Level::warning,
+             .reason = fmt::format("{} is \"{}\", whose empty element means the current folder",
+                                   name, value),
+             .remedy = fmt::format("Remove the extra colon, or write `{}.append = [...]`.", name),
+             .origin = written.contains(name) ? written.at(name).origin : Origin()});
     }
 }
 
