@@ -117,8 +117,8 @@ bool Binary::is_own() const {
 bool Binary::is_framework() const {
     for (const char* start :
          {"libtensorflow.so", "libtensorflow_cc.so", "libtensorflow_framework.so",
-          "_pywrap_tensorflow.so", "_pywrap_tensorflow_internal.so", "libtorch_cuda.so",
-          "xla_cuda_plugin.so"}) {
+          "_pywrap_tensorflow.so", "_pywrap_tensorflow_internal.so",
+          "lib_pywrap_tensorflow_common.so", "libtorch_cuda.so", "xla_cuda_plugin.so"}) {
         if (base_name(path).starts_with(start)) return true;
     }
     return false;

@@ -33,7 +33,22 @@ std::string split_family(const Binary& binary) {
     return "";
 }
 
-/// The files of one package that fall short in the same way.
+/// Whether a GPU has machine code in at least half as many containers as the best served one.
+bool is_mostly_sass(const Fatbin& fatbin, const Dotted& capability) {
+    const auto containers_for = [&](const Dotted& gpu) {
+        std::uint64_t count = 0;
+        for (const Fatbin::Group& group : fatbin.groups) {
+            if (!group.hollow && runs_on(group.code, gpu) == Runs::sass) count += group.count;
+        }
+        return count;
+    };
+    const std::uint64_t own = containers_for(capability);
+    return std::ranges::all_of(fatbin.groups, [&](const Fatbin::Group& group) {
+        return containers_for(group.code.back().capability()) <= 2 * own;
+    });
+}
+
+/// The files of one package that fall short in the same way. Notes span packages.
 struct Shortfall {
     const Binary* first = nullptr;
     Strings paths;
@@ -57,8 +72,9 @@ public:
             Coverage found = coverage(file->fatbin, capability, driver_cuda_);
             if (found == Coverage::sass || served.contains(split_family(*file))) continue;
             if (file->has_other_code && found != Coverage::ptx) found = Coverage::unknown;
-            Shortfall& shortfall =
-                shortfalls_[{file->supplier.key(), found, level_of(*file, found)}];
+            const Finding::Level level = level_of(*file, found, capability);
+            const std::string group = level == Finding::Level::note ? "" : file->supplier.key();
+            Shortfall& shortfall = shortfalls_[{group, found, level}];
             if (shortfall.first == nullptr) shortfall.first = file;
             shortfall.capabilities.insert(capability);
             if (std::count(shortfall.paths.begin(), shortfall.paths.end(), file->path) == 0) {
@@ -73,7 +89,11 @@ public:
             Finding finding = describe(std::get<Coverage>(key), shortfall);
             finding.level = std::get<Finding::Level>(key);
             finding.origin = supplier.origin;
-            if (!supplier.name.empty()) finding.reason.insert(0, supplier.name + ": ");
+            if (finding.level == Finding::Level::note) {
+                finding.remedy = "Only a test on the GPU can tell.";
+            } else if (!supplier.name.empty()) {
+                finding.reason.insert(0, supplier.name + ": ");
+            }
             findings.push_back(std::move(finding));
         }
     }
@@ -86,8 +106,14 @@ private:
         return wheel == nullptr || wheel->is_sdist();
     }
 
-    [[nodiscard]] Finding::Level level_of(const Binary& file, Coverage found) const {
+    [[nodiscard]] Finding::Level level_of(const Binary& file, Coverage found,
+                                          const Dotted& capability) const {
         if (found == Coverage::unknown) return Finding::Level::note;
+        // NVIDIA's libraries hold kernels for single architectures, and choose among them.
+        if (found == Coverage::partial && is_cuda_library(file.name()) &&
+            is_mostly_sass(file.fatbin, capability)) {
+            return Finding::Level::note;
+        }
         const bool cannot_run = found == Coverage::none || found == Coverage::ptx_too_new;
         const bool is_needed = (is_built_here(file) || file.is_framework()) &&
                                split_family(file).empty() && !file.path.ends_with(".o");

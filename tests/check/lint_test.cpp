@@ -184,6 +184,17 @@ TEST_F(Lint, OnlyOwnFilesAndFrameworksMustHaveCode) {
     EXPECT_THAT(findings(), IsEmpty());
 }
 
+TEST_F(Lint, APartialGapWarnsUnlessNvidiaSplitTheKernels) {
+    const std::string split = container("sm_80 sm_90") + container("sm_80");
+    own("/opt/app", {.fatbin = split});
+    wheel("cublas", "libcublas.so.12", {.soname = "libcublas.so.12", .fatbin = split});
+    wheel("cudnn", "libcudnn.so.9",
+          {.soname = "libcudnn.so.9", .fatbin = split + container("sm_80")});
+    EXPECT_THAT(findings(), ElementsAre(is("note gpu-partly-built", "libcublas"),
+                                        is("warning gpu-partly-built", "libcudnn"),
+                                        is("warning gpu-partly-built", "/opt/app")));
+}
+
 TEST_F(Lint, PtxIsUntestedUnlessTheDriverIsTooOld) {
     own("/opt/app", {.fatbin = container("compute_75", 84)});
     manifest.target.driver = "550";

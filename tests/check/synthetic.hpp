@@ -29,8 +29,8 @@ inline std::string container(const std::string& names, unsigned isa = 80, std::s
         poke<std::uint16_t>(entry, 0, name.starts_with("sm") ? 2 : name.starts_with("lto") ? 8 : 1);
         poke<std::uint32_t>(entry, 4, 64);
         poke<std::uint64_t>(entry, 8, size);
-        poke<std::uint16_t>(entry, 24, isa % 10);
-        poke<std::uint16_t>(entry, 26, isa / 10);
+        poke<std::uint16_t>(entry, 24, static_cast<std::uint16_t>(isa % 10));
+        poke<std::uint16_t>(entry, 26, static_cast<std::uint16_t>(isa / 10));
         poke<std::uint32_t>(entry, 28, std::stoi(name.substr(name.find('_') + 1)));
         if (name.ends_with('a')) poke<std::uint64_t>(entry, 40, 0x100000);
         if (name.ends_with('f')) poke<std::uint64_t>(entry, 40, 0x200000);
