@@ -160,7 +160,8 @@ void judge_forward(StackJudge& judge, const StackPart& compat, const CudaRow& ro
                            remedy, compat.origin);
     }
     const CudaRow* own = judge.tables.find_cuda(compat.cuda);
-    const std::vector<Dotted> listed = own != nullptr ? own->forward_drivers : std::vector<Dotted>{};
+    const std::vector<Dotted> listed =
+        own != nullptr ? own->forward_drivers : std::vector<Dotted>{};
     if (listed.empty()) {
         judge.unknown("the driver branches that " + compat.name + " serves", compat.origin);
     } else if (std::find(listed.begin(), listed.end(), judge.driver().first(1)) == listed.end()) {

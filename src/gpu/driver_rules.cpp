@@ -21,12 +21,11 @@ void judge_branch(StackJudge& judge, const FleetGpu& gpu) {
     const Span branches{gpu.row.first_driver, gpu.row.last_driver};
     if (branches.holds(driver.first(1))) return;
     const bool too_old = driver < gpu.row.first_driver;
-    judge.incompatible(gpu.row.confirmed(too_old ? "first-driver" : "last-driver"),
-                       "driver-lacks-gpu",
-                       fmt::format("driver {} {} {}", driver.text(),
-                                   too_old ? "is older than" : "no longer drives", gpu.label()),
-                       fmt::format("Use a driver of branch {}.", branches.text()),
-                       driver_line(judge));
+    judge.incompatible(
+        gpu.row.confirmed(too_old ? "first-driver" : "last-driver"), "driver-lacks-gpu",
+        fmt::format("driver {} {} {}", driver.text(),
+                    too_old ? "is older than" : "no longer drives", gpu.label()),
+        fmt::format("Use a driver of branch {}.", branches.text()), driver_line(judge));
 }
 
 void judge_module_kind(StackJudge& judge, const FleetGpu& gpu) {
@@ -120,18 +119,19 @@ void judge_driver_sources(StackJudge& judge) {
     const std::string remedy =
         "Take the whole driver from one repository, by giving it `only` in [repos].";
     if (module != nullptr && library != nullptr && module->version != library->version) {
-        judge.incompatible(true, "two-driver-sources",
-                           fmt::format("the kernel module of {} is {}, but {} is {}", module->name,
-                                       module->version.text(), library->name,
-                                       library->version.text()),
-                           remedy, driver_line(judge));
+        judge.incompatible(
+            true, "two-driver-sources",
+            fmt::format("the kernel module of {} is {}, but {} is {}", module->name,
+                        module->version.text(), library->name, library->version.text()),
+            remedy, driver_line(judge));
         return;
     }
     std::set<std::string> repos;
     Strings examples;
     for (const StackPart* part : judge.stack.all("driver")) {
         if (part->version == judge.stack.driver && !part->repo.empty() &&
-            glob_match("!(cuda-drivers*|*fabricmanager*|*nscq*|*nvsdm*|nvlink*|*imex*)", part->name) &&
+            glob_match("!(cuda-drivers*|*fabricmanager*|*nscq*|*nvsdm*|nvlink*|*imex*)",
+                       part->name) &&
             repos.insert(part->repo).second) {
             examples.push_back(fmt::format("{} from `{}`", part->name, part->repo));
         }

@@ -102,9 +102,10 @@ bool bind_tensorflow(StackJudge& judge, const Framework& framework, const Tensor
     if (other == nullptr) {
         // The usual wheel serves as well on a CPU, so that is a fault only if GPUs are the aim.
         if (framework.build == Framework::Build::gpu || !judge.fleet.gpus.empty()) {
-            judge.incompatible(true, "cuda-missing",
-                               fmt::format("{} needs CUDA to use a GPU, and there is none", use.user),
-                               remedy, use.origin);
+            judge.incompatible(
+                true, "cuda-missing",
+                fmt::format("{} needs CUDA to use a GPU, and there is none", use.user), remedy,
+                use.origin);
         }
         return false;
     }
@@ -117,8 +118,8 @@ bool bind_tensorflow(StackJudge& judge, const Framework& framework, const Tensor
         if (const StackPart* own = loaded_part(judge.stack, "runtime", exact)) runtime = own;
     }
     // Beside another framework's CUDA, TensorFlow may be there for the CPU alone.
-    const bool is_meant = judge.stack.frameworks.size() == 1 ||
-                          framework.build == Framework::Build::gpu;
+    const bool is_meant =
+        judge.stack.frameworks.size() == 1 || framework.build == Framework::Build::gpu;
     if (runtime == nullptr) {
         judge.incompatible(
             is_meant && row.confirmed("cuda"), "missing-library",
@@ -144,11 +145,11 @@ void give_wheel_verdict(StackJudge& judge, const TensorflowRow& row, const CudaU
                (cudnn.starts_with(row.cudnn) || cudnn.starts_with(row.wheel_cudnn))) {
         judge.tested("tested-combination", stack + " is a tested configuration", use.origin);
     } else {
-        judge.untested(Finding::Level::note, "untested-combination",
-                       stack + " finds its libraries, but is not the tested configuration",
-                       fmt::format("That has CUDA {} and cuDNN {}.", row.cuda.text(),
-                                   row.cudnn.text()),
-                       use.origin);
+        judge.untested(
+            Finding::Level::note, "untested-combination",
+            stack + " finds its libraries, but is not the tested configuration",
+            fmt::format("That has CUDA {} and cuDNN {}.", row.cuda.text(), row.cudnn.text()),
+            use.origin);
     }
 }
 
@@ -164,7 +165,8 @@ std::optional<CudaUse> judge_tensorflow_wheel(StackJudge& judge, const Framework
         return std::nullopt;
     }
     const std::size_t before = judge.findings.size();
-    if (!row.python.empty()) judge_python(judge, framework, {row.python.front(), row.python.back()});
+    if (!row.python.empty())
+        judge_python(judge, framework, {row.python.front(), row.python.back()});
     CudaUse use{.user = title_of(framework),
                 .cuda = row.cuda,
                 .code = row.code,
@@ -173,7 +175,8 @@ std::optional<CudaUse> judge_tensorflow_wheel(StackJudge& judge, const Framework
                 .origin = framework.origin};
     if (row.cuda.empty() || framework.awaits_wheels) return use;
     if (!bind_tensorflow(judge, framework, row, use)) {
-        return judge.findings.size() > before && judge.findings.back().level == Finding::Level::error
+        return judge.findings.size() > before &&
+                       judge.findings.back().level == Finding::Level::error
                    ? std::optional(use)
                    : std::nullopt;
     }
@@ -223,11 +226,10 @@ CudaUse judge_jax(StackJudge& judge, const Framework& jax) {
     judge_python(judge, jax, row.python);
     for (const FleetGpu& gpu : judge.fleet.gpus) {
         if (gpu.row.capability >= row.capabilities.low) continue;
-        judge.incompatible(row.confirmed("capabilities"), "gpu-too-old",
-                           fmt::format("{} for CUDA {} cannot use {}", use.user, jax.cuda.text(),
-                                       gpu.label()),
-                           fmt::format("It needs capability {}.", row.capabilities.text()),
-                           use.origin);
+        judge.incompatible(
+            row.confirmed("capabilities"), "gpu-too-old",
+            fmt::format("{} for CUDA {} cannot use {}", use.user, jax.cuda.text(), gpu.label()),
+            fmt::format("It needs capability {}.", row.capabilities.text()), use.origin);
     }
     if (jax.awaits_wheels) {
         use.cuda = row.cuda;

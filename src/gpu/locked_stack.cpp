@@ -53,7 +53,8 @@ std::string wheel_address(const Manifest& root, const std::string& source) {
 /// What a requirement fixes of its version: at least two parts, or nothing.
 std::string pinned_version(const Manifest& root, const Requirement& requirement) {
     if (requirement.file) {
-        const Strings words = split(last_segment(wheel_address(root, requirement.file->source)), '-');
+        const Strings words =
+            split(last_segment(wheel_address(root, requirement.file->source)), '-');
         return words.size() > 1 ? words[1] : "";
     }
     for (const std::string& clause : split(requirement.versions, ',')) {

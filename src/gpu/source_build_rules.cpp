@@ -101,7 +101,9 @@ bool judge_bazel(StackJudge& judge, const SourceBuild& build, const TensorflowRo
 }
 
 /// A compiler's series: 4.8, but 9.
-Dotted compiler_series(const Dotted& version) { return version.first(version.part(0) < 5 ? 2 : 1); }
+Dotted compiler_series(const Dotted& version) {
+    return version.first(version.part(0) < 5 ? 2 : 1);
+}
 
 void give_build_verdict(StackJudge& judge, const SourceBuild& build, const TensorflowRow& row,
                         bool has_tested_bazel) {
@@ -136,11 +138,11 @@ void give_build_verdict(StackJudge& judge, const SourceBuild& build, const Tenso
     }
     const std::string title = "TensorFlow " + build.version.text();
     if (!used.empty()) {
-        judge.untested(Finding::Level::warning, "untested-combination",
-                       fmt::format("{} is not tested with {}", title, join(used, ", ")),
-                       fmt::format("It may well build. The tested configuration has {}.",
-                                   join(tested, ", ")),
-                       build.origin);
+        judge.untested(
+            Finding::Level::warning, "untested-combination",
+            fmt::format("{} is not tested with {}", title, join(used, ", ")),
+            fmt::format("It may well build. The tested configuration has {}.", join(tested, ", ")),
+            build.origin);
     } else if (is_complete) {
         judge.tested("tested-combination", title + " is compiled in its tested configuration",
                      build.origin);

@@ -75,12 +75,12 @@ void judge_library(StackJudge& judge, const StackPart& library, const Dotted& cu
     certain = certain && library.kind != "nccl" && library.kind != "cupti" && !is_earlier &&
               (!library.cuda.empty() ||
                (row->confirmed("cuda") && judge.tables.find_cuda(cuda) != nullptr));
-    judge.incompatible(certain, "mixed-cuda",
-                       fmt::format("{} {} is built for CUDA {}, not for the {} beside it",
-                                   library.name, library.version.text(),
-                                   library.cuda.empty() ? row->cuda.text() : library.cuda.text(),
-                                   cuda.text()),
-                       library_for_cuda(judge.tables, library, cuda), library.origin);
+    judge.incompatible(
+        certain, "mixed-cuda",
+        fmt::format("{} {} is built for CUDA {}, not for the {} beside it", library.name,
+                    library.version.text(),
+                    library.cuda.empty() ? row->cuda.text() : library.cuda.text(), cuda.text()),
+        library_for_cuda(judge.tables, library, cuda), library.origin);
 }
 
 void judge_libraries(StackJudge& judge) {
@@ -126,18 +126,18 @@ void judge_host_compiler(StackJudge& judge, bool builds_tensorflow) {
         const auto later =
             std::find_if(judge.tables.cuda.begin(), judge.tables.cuda.end(),
                          [&](auto& other) { return gcc->version.within({}, other.gcc); });
-        const bool is_used = builds_tensorflow ? stack.source_build->cuda == nvcc->cuda
-                                               : stack.compiles && is_only;
+        const bool is_used =
+            builds_tensorflow ? stack.source_build->cuda == nvcc->cuda : stack.compiles && is_only;
         judge.incompatible(
             is_used && row->confirmed("gcc"), "gcc-too-new",
             fmt::format("the nvcc of CUDA {} accepts GCC up to {}, and {} is {}",
                         row->version.text(), row->gcc.text(), gcc->name, gcc->version.text()),
-            fmt::format("Install g++-{} and name it in {}{}.", row->gcc.text(),
-                        builds_tensorflow ? "the stage's env.GCC_HOST_COMPILER_PATH"
-                                          : "nvcc's -ccbin",
-                        later == judge.tables.cuda.end()
-                            ? ""
-                            : ", or use CUDA " + later->version.text() + " or later"),
+            fmt::format(
+                "Install g++-{} and name it in {}{}.", row->gcc.text(),
+                builds_tensorflow ? "the stage's env.GCC_HOST_COMPILER_PATH" : "nvcc's -ccbin",
+                later == judge.tables.cuda.end()
+                    ? ""
+                    : ", or use CUDA " + later->version.text() + " or later"),
             nvcc->origin);
     }
 }

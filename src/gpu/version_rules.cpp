@@ -76,9 +76,10 @@ void judge_requests(StackJudge& judge, const Manifest& root, const LockedImage& 
                             branch),
                 request.origin);
         }
-        const bool floats = glob_match(stack_data().at("floating").string(), request.name) ||
-                            (root.target.driver.empty() &&
-                             glob_match(stack_data().at("floating-drivers").string(), request.name));
+        const bool floats =
+            glob_match(stack_data().at("floating").string(), request.name) ||
+            (root.target.driver.empty() &&
+             glob_match(stack_data().at("floating-drivers").string(), request.name));
         if (floats && !is_held(root, request.name, "*")) {
             judge.warn("floating-metapackage",
                        fmt::format("{} means the repository's newest, now {}, and so moves to "
@@ -117,18 +118,20 @@ void judge_container(StackJudge& judge, const Manifest& manifest) {
     const auto containers = static_cast<std::size_t>(
         std::count_if(manifest.formats.begin(), manifest.formats.end(),
                       [](Format each) { return each == Format::oci || each == Format::docker; }));
-    if (library == nullptr || containers == 0 ||
-        (judge.stack.is_host() && containers < manifest.formats.size())) {
+    if (library == nullptr || containers == 0) return;
+    // An image with a kernel is meant to boot, unless the manifest asks for containers alone.
+    if (judge.stack.is_host() &&
+        (containers < manifest.formats.size() || manifest.document.find("formats") == nullptr)) {
         return;
     }
-    judge.warn("driver-in-container",
-               fmt::format("{} puts the libcuda of driver {} into a container, where it fails on a "
-                           "host with any other",
-                           library->name, library->version.text()),
-               "Include ingot:nvidia-container and name no driver package, so that the host "
-               "supplies the driver.",
-               library->origin.file.empty() ? line_of_key(manifest, "apt", "packages")
-                                            : library->origin);
+    judge.warn(
+        "driver-in-container",
+        fmt::format("{} puts the libcuda of driver {} into a container, where it fails on a "
+                    "host with any other",
+                    library->name, library->version.text()),
+        "Include ingot:nvidia-container and name no driver package, so that the host "
+        "supplies the driver.",
+        library->origin.file.empty() ? line_of_key(manifest, "apt", "packages") : library->origin);
 }
 
 Findings stage_version_findings(const Stage& stage, const LockedImage* locked, const Fleet& fleet,

@@ -57,7 +57,7 @@ TEST(WorkingStacks, TensorflowsTestedConfigurations) {
                              "vars = {{ tensorflow = '{}', cuda = '{}', cudnn = '{}' }}\n"
                              "stages.tensorflow.env.TF_CUDA_CLANG = '{:d}'\n",
                              release, cuda, cudnn, compiler == "clang"),
-                 debs, "", debs + fmt::format("{}={} bazel-{2}={2}", compiler, row[4], row[5]),
+                 debs, "", debs + fmt::format("{0}={1} bazel-{2}={2}", compiler, row[4], row[5]),
                  row[1 + count++ % 2]});
             SCOPED_TRACE(release + "\n" + findings_text(findings));
             EXPECT_THAT(finding_ids(findings, Finding::Level::warning), testing::IsEmpty());
@@ -90,7 +90,8 @@ TEST(WorkingStacks, Colab) {
     for (const std::string& image : images) {
         const Strings words = split_words(image);
         StackLists lists{.debs = listed_items(data / ("dpkg/colab-" + words[0] + ".apt-list.txt"))};
-        if (image == images.back()) lists.wheels = listed_items(data / "pip/colab-2026-08.freeze.txt");
+        if (image == images.back())
+            lists.wheels = listed_items(data / "pip/colab-2026-08.freeze.txt");
         Stack stack = read_stack(lists);
         stack.python = Dotted("3.13");  // Its wheels are not for the system's Python.
         EXPECT_FALSE(stack.is_host());
