@@ -111,7 +111,7 @@ void judge_code(StackJudge& judge, const CudaUse& use, const FleetGpu& gpu, bool
                            use.origin);
     } else if (runs == Runs::ptx && !compiles_ptx) {
         judge.incompatible(
-            use.code_confirmed, "ptx-needs-driver",
+            use.code_confirmed, "ptx-too-new",
             fmt::format("{}: only its PTX suits {}, and driver {} cannot compile that of CUDA {}",
                         has, gpu.label(), judge.driver().text(), use.cuda.text()),
             fmt::format("Use driver {} or later. Or: {}",
