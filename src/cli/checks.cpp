@@ -24,7 +24,8 @@ Findings lock_findings(const Manifest& manifest, const LockedImage& lock) {
 Findings certain_findings(const Manifest& manifest) {
     if (manifest.sources.empty() && manifest.stages.empty()) return {};
     // Any other rule may object to the lack of a package that resolving will bring.
-    const std::set<std::string> certain = {"gpu-too-old", "host-dependent"};
+    const std::set<std::string> certain = {"driver-lacks-gpu", "gpu-not-built", "gpu-too-old",
+                                           "host-dependent"};
     Findings findings = lock_findings(manifest, unresolved_image(manifest));
     std::erase_if(findings, [&](const Finding& finding) {
         return finding.level != Finding::Level::error || !certain.contains(finding.id);
