@@ -30,4 +30,20 @@ void DebconfAnswers::require_all_used() const {
                                   : fmt::format("Did you mean `{}`?", near.front()));
 }
 
+std::string open_licence_question(const Unpacked& package, const AptSpec& apt) {
+    const ControlFile* templates = package.control_file("templates");
+    if (templates == nullptr) return "";
+    std::string question;
+    for (const std::string& line : split_lines(templates->bytes)) {
+        const std::string value(trim(line.substr(line.find(':') + 1)));
+        if (line.starts_with("Template:")) question = value;
+        if (line.starts_with("Type:") && (value == "boolean" || value == "select") &&
+            glob_match("*@(licen[cs]e|eula)*", to_lower(question)) &&
+            !apt.debconf.contains(question)) {
+            return question;
+        }
+    }
+    return "";
+}
+
 }  // namespace ingot

@@ -22,4 +22,7 @@ private:
     Strings questions_seen_;
 };
 
+/// The package's first question about a licence that has no answer; empty if there is none.
+std::string open_licence_question(const Unpacked& package, const AptSpec& apt);
+
 }  // namespace ingot

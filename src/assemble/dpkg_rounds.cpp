@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "assemble/debconf.hpp"
 #include "assemble/hollow_deb.hpp"
 #include "assemble/package_files.hpp"
 
@@ -130,7 +131,26 @@ private:
                              "--log=/dev/null"};
         arguments.insert(arguments.end(), action.begin(), action.end());
         arguments.insert(arguments.end(), subjects.begin(), subjects.end());
-        steps_.run("dpkg " + action.front(), {.arguments = arguments});
+        try {
+            steps_.run("dpkg " + action.front(), {.arguments = arguments});
+        } catch (const WorkError& error) {
+            blame_licence(error.what());
+            throw;
+        }
+    }
+
+    /// Throws if the package that `failure` names asks about its licence, and got no answer.
+    void blame_licence(const std::string& failure) const {
+        for (const LockedPackage& package : input_.lock.packages) {
+            if (failure.find("the package " + package.name + ' ') == std::string::npos) continue;
+            const std::string question =
+                open_licence_question(input_.payloads.get(package.name), input_.manifest.apt);
+            if (question.empty()) continue;
+            throw WorkError(failure,
+                            fmt::format("ingot accepts no licence for you. If you agree to "
+                                        "that of {}, answer \"{}\" in [apt.debconf].",
+                                        package.name, question));
+        }
     }
 
     const BuildInput& input_;

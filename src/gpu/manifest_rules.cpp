@@ -107,6 +107,11 @@ Findings manifest_findings(const Manifest& manifest, const LockedImage& lock, st
         for (const Stage& stage : manifest.stages) {
             find_floating_python(stage.root, stage.name, findings);
         }
+    } else if (manifest.python && manifest.python->interpreter.starts_with("python2")) {
+        findings.push_back({.id = "end-of-life",
+                            .reason = "Python 2 has had no security updates since 2020",
+                            .remedy = "Move to Python 3.",
+                            .origin = manifest.python->origin});
     }
     if (manifest.python) find_replaced_pip(*manifest.python, lock, findings);
     const Value hints = embedded_toml("data/hints.toml");

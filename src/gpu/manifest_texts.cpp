@@ -68,6 +68,10 @@ std::string image_facts(const Manifest& manifest) {
     std::string facts;
     for (const auto& variable : manifest.env) facts += "[env] " + variable.first + '\n';
     for (const auto& answer : manifest.apt.debconf) facts += "[debconf] " + answer.first + '\n';
+    for (const PackageRequest& request : manifest.apt.packages) {
+        if (!request.forbidden) facts += "[package] " + request.name + '\n';
+    }
+    for (const auto& source : manifest.sources) facts += "[source] " + source.first + '\n';
     if (manifest.python && !manifest.python->venv.empty()) facts += "[venv]\n";
     if (!manifest.target.gpus.empty()) facts += "[target] gpus\n";
     for (const auto& test : manifest.tests) {

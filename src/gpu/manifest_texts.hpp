@@ -25,7 +25,8 @@ struct ManifestText {
     std::string stage;
     std::vector<Line> lines;
     /// The lines, and one for each of these that holds: "[env] NAME", "[debconf] QUESTION",
-    /// "[venv]", "[target] gpus", "[tests] gpu", and of a step "[inputs]", "[expect]", "[fetch]".
+    /// "[package] NAME", "[source] NAME", "[venv]", "[target] gpus", "[tests] gpu", and of a step
+    /// "[inputs]", "[expect]" and "[fetch]".
     std::string context;
 };
 

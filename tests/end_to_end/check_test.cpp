@@ -12,6 +12,8 @@ protected:
 };
 
 TEST_F(Check, AnErrorStopsEveryCommandBeforeAnyPackageIsDownloaded) {
+    PackageIndex index;
+    index.serve(bench);
     bench.publish({fixture_python()});
     bench.manifest("[variants.a]\npython.packages = ['six']\n[variants.b]\n" + broken);
     for (const char* command : {"lock", "build", "test"}) {

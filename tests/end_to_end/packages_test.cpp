@@ -222,6 +222,15 @@ TEST_F(InstalledPackages, AreNamedWhenAScriptFails) {
     }
 }
 
+TEST_F(InstalledPackages, HaveTheirUnansweredLicenceQuestionNamed) {
+    install({{.name = "jdk",
+              .scripts = {{"preinst", "exit 1"}},
+              .control_files = {{"templates",
+                                 "Template: jdk/license-text\nType: note\n\n"
+                                 "Template: shared/accepted-license\nType: boolean\n"}}}});
+    EXPECT_THAT(refusal(3), HasSubstr("answer \"shared/accepted-license\" in [apt.debconf]"));
+}
+
 TEST_F(InstalledPackages, AreHeldWhenPinnedAndMayRelyOnTheRuntime) {
     bench.publish({{.name = "app", .fields = {{"Depends", "libcuda.so.1, lib"}}},
                    {.name = "app", .version = "2"},
