@@ -131,5 +131,22 @@ hooks.copy = { inputs.l = "libuser.so", run = "cp l /srv-copy.so" }
             HasSubstr("ingot.toml:6:7: /srv-copy.so needs libbeside.so,")));
 }
 
+TEST_F(ImageTests, ALintErrorFailsAfterTheOutputsAreWrittenUnlessItIsWaived) {
+    compile("libs/libcudart.so.12", "", {});
+    compile("libuser.so", "", {"-Llibs", "-l:libcudart.so.12"});
+    const std::string text = "files.'/opt/libuser.so'.from = 'libuser.so'\n";
+    bench.manifest(text);
+    EXPECT_THAT(refusal(1),
+                AllOf(HasSubstr("error: ingot.toml:3"), HasSubstr("[waive.missing-lib")));
+    EXPECT_TRUE(fs::exists(output("SHA256SUMS")));
+    EXPECT_THAT(refusal(1, {"test"}), HasSubstr("libcudart.so.12"));
+    refusal(0, {"check"});
+    refusal(1, {"check", "--image"});
+
+    bench.manifest(text + "waive.missing-library.reason = 'The job mounts it.'");
+    EXPECT_THAT(ingot({"check", "--image"}), HasSubstr("0 errors, 0 warnings, 1 waived"));
+    EXPECT_EQ(refusal(0, {"build", "--quiet"}), "");
+}
+
 }  // namespace
 }  // namespace ingot::test

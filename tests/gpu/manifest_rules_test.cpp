@@ -121,7 +121,7 @@ TEST_F(ManifestRules, KnowPackagesThatAreOnlyInstallers) {
               "install-needs-network");
     for (const char* name :
          {"cuda-repo-ubuntu1604", "nvinfer-runtime-trt-repo-ubuntu1804-5.0.2-ga-cuda10.0"}) {
-        EXPECT_EQ(ids_in(image(""), {.packages = {{.name = name}}}), "repo-in-a-deb");
+        EXPECT_EQ(ids_in(image(""), {.packages = {{.name = name}}}), "repo-in-a-deb?");
     }
     EXPECT_EQ(ids_in(image(""), {.packages = {{.name = "cuda-keyring"}}}), "");
 }
