@@ -126,9 +126,12 @@ hooks.copy = { inputs.l = "libuser.so", run = "cp l /srv-copy.so" }
     EXPECT_THAT(
         split_lines(result.errors),
         ElementsAre(
-            HasSubstr("ingot.toml:4:41: LD_LIBRARY_PATH names /opt/nowhere,"),
-            HasSubstr("ingot.toml:8:1: /opt/a/bin/libuser.so and 1 more need libabsent.so,"),
-            HasSubstr("ingot.toml:6:7: /srv-copy.so needs libbeside.so,")));
+            HasSubstr("ingot.toml:4:41: [missing-env-path] LD_LIBRARY_PATH names /opt/nowhere,"),
+            HasSubstr("Correct the path"),
+            HasSubstr("8:1: [missing-library] /opt/a/bin/libuser.so and 1 more need libabsent.so,"),
+            HasSubstr("Install it"),
+            HasSubstr("ingot.toml:6:7: [missing-library] /srv-copy.so needs libbeside.so,"),
+            HasSubstr("It is in /opt/a/lib")));
 }
 
 TEST_F(ImageTests, ALintErrorFailsAfterTheOutputsAreWrittenUnlessItIsWaived) {
