@@ -60,19 +60,25 @@ void find_missing_env_paths(const LintInput& input, Findings& findings) {
 }
 
 void find_empty_path_elements(const LintInput& input, Findings& findings) {
-    const Value::Table& written = fields::entries(input.manifest.document, "env");
-    for (const auto& [name, value] : input.image.environment) {
-        // Elsewhere, as in MANPATH, an empty element stands for the default.
-        const bool finds_code = name == "PATH" || name == "LD_LIBRARY_PATH";
-        if (!finds_code && !glob_match("@(LIBRARY_|C|PYTHON|*_INCLUDE_)PATH", name)) continue;
+    const std::string path = "/etc/environment";
+    const auto writer = input.image.written.find(path);
+    for (const std::string& line :
+         split_lines(input.contents.read(input.image.tree, path).value_or(""))) {
+        const std::string name = line.substr(0, line.find('='));
+        // `[env]` is judged before anything is built.
+        if (!glob_match("?(LD_LIBRARY_)PATH=*", line) || input.manifest.env.contains(name))
+            continue;
+        const std::string value =
+            replace_all(std::string(trim(line.substr(name.size() + 1))), "\"", "");
         if (value.empty() || (':' + value + ':').find("::") == std::string::npos) continue;
         findings.push_back(
             {.id = "empty-path-element",
-             .level = finds_code ? Finding::Level::error : Finding::Level::warning,
-             .reason = fmt::format("{} is \"{}\", whose empty element means the current folder",
-                                   name, value),
-             .remedy = fmt::format("Remove the extra colon, or write `{}.append = [...]`.", name),
-             .origin = written.contains(name) ? written.at(name).origin : Origin()});
+             .level = Finding::Level::error,
+             .reason =
+                 fmt::format("{} sets {} to \"{}\", whose empty element is the current folder",
+                             path, name, value),
+             .remedy = fmt::format("Write `{}.append = [...]` in [env] instead.", name),
+             .origin = writer != input.image.written.end() ? writer->second : Origin()});
     }
 }
 

@@ -237,12 +237,12 @@ TEST_F(Lint, FindsFaultsOfLayout) {
 }
 
 TEST_F(Lint, FindsEmptyPathElementsAndUndeclaredSources) {
-    image.environment = {{"LD_LIBRARY_PATH", ":/opt/lib"}, {"MANPATH", ":/opt/man"}};
+    own("/etc/environment", file("LD_LIBRARY_PATH=\":/opt/lib\"\nMANPATH=:/opt/man\n"));
     deb("cuda-repo", "/etc/apt/sources.list.d/cuda.list",
         "# deb http://example.org/old /\ndeb [signed-by=/k.gpg] http://example.org/cuda/ /\n");
     EXPECT_THAT(findings(), ElementsAre(is("error empty-path-element", "LD_LIBRARY_PATH"),
                                         is("warning repo-in-a-deb", "cuda-repo adds")));
-    image.environment.clear();
+    own("/etc/environment", file("LD_LIBRARY_PATH=/opt/lib\n"));
     manifest.repos.push_back({.url = "https://example.org/cuda"});
     EXPECT_THAT(findings(), IsEmpty());
 }

@@ -65,7 +65,8 @@ protected:
             words[3].pop_back();
             ours[words[3]] = without_family({words.begin() + 4, words.end()});
         }
-        // Every library is asked, so that one which lint overlooks shows too.
+        // Every library is asked, so that one which lint overlooks shows too. An image's own
+        // cuobjdump comes first, since a newer one refuses Kepler's code.
         Strings command = {"run",
                            "--bind",
                            cuobjdump.native() + ":/tmp/cuobjdump:ro",
@@ -74,7 +75,7 @@ protected:
                            "-c",
                            R"({ find /usr -type f -name '*.so*' -size +100k; printf '%s\n' "$@"; } |
                               sort -u | while read -r f; do
-                                  echo "@$f"; /tmp/cuobjdump -all -lelf -lptx "$f" 2>/dev/null
+                                  echo "@$f"; PATH=$PATH:/tmp cuobjdump -all -lelf -lptx "$f" 2>/dev/null
                               done; true)",
                            "sh"};
         for (const auto& [path, names] : ours) command.push_back(path);
