@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <deque>
 
 #include "catalog/architectures.hpp"
@@ -9,9 +10,14 @@
 namespace ingot {
 namespace {
 
+/// Without repeats.
 Strings in_turn(std::initializer_list<const Strings*> lists) {
     Strings all;
-    for (const Strings* list : lists) all.insert(all.end(), list->begin(), list->end());
+    for (const Strings* list : lists) {
+        for (const std::string& text : *list) {
+            if (std::find(all.begin(), all.end(), text) == all.end()) all.push_back(text);
+        }
+    }
     return all;
 }
 
@@ -29,39 +35,58 @@ Loader::Loader(const LintInput& input, const Binaries& binaries)
       triplet_(find_architecture(input.manifest.arch, {}).triplet),
       machine_(machine_of_shell(tree_, binaries)) {
     if (input.image.environment.contains("LD_LIBRARY_PATH")) {
-        from_environment_ = split(input.image.environment.at("LD_LIBRARY_PATH"), ':');
+        from_environment_ = real_folders(split(input.image.environment.at("LD_LIBRARY_PATH"), ':'));
     }
     read_configuration("/etc/ld.so.conf");
     system_.insert(system_.end(), {"/lib/" + triplet_, "/usr/lib/" + triplet_, "/lib", "/usr/lib"});
+    system_ = real_folders(system_);
 }
 
 Loader::Loaded Loader::load(const Binary& root) {
     Loaded loaded;
     // A name that is loaded already is not looked for again, whoever needs it.
-    std::set<std::string> names = {root.dynamic.soname};
-    std::deque<Object> queue = {{&root, std::string(parent_path(root.path))}};
-    for (; !queue.empty(); queue.pop_front()) {
-        const Object& object = queue.front();
-        const ElfFile::Dynamic& dynamic = object.binary->dynamic;
-        // RPATH serves all that a file brings in. RUNPATH serves the file alone, and hides RPATHs.
-        const Strings runpath = expanded(dynamic.runpath, object.folder);
-        const Strings own = expanded(runpath.empty() ? dynamic.rpath : Strings(), object.folder);
-        const Strings rpath = in_turn({&own, &object.inherited});
-        const Strings folders = runpath.empty() ? in_turn({&rpath, &from_environment_, &system_})
-                                                : in_turn({&from_environment_, &runpath, &system_});
-        for (const std::string& name : expanded(dynamic.needed, object.folder)) {
+    std::set<std::string_view> names = {root.dynamic.soname};
+    const Object start{&root, std::string(parent_path(root.path))};
+    for (std::deque<const Object*> queue = {&start}; !queue.empty(); queue.pop_front()) {
+        for (const auto& [name, found] : needs_of(*queue.front())) {
             if (!names.insert(name).second) continue;
-            std::optional<Object> found = search(name, folders);
             if (!found) {
-                loaded.missing.emplace(name, object.binary);
+                loaded.missing.emplace(name, queue.front()->binary);
             } else if (loaded.libraries.insert(found->binary).second) {
                 names.insert(found->binary->dynamic.soname);
-                found->inherited = rpath;
-                queue.push_back(std::move(*found));
+                queue.push_back(&*found);
             }
         }
     }
     return loaded;
+}
+
+const Loader::Needs& Loader::needs_of(const Object& object) {
+    const auto [known, added] = needs_.try_emplace(object);
+    if (!added) return known->second;
+    const ElfFile::Dynamic& dynamic = object.binary->dynamic;
+    // RPATH serves all that a file brings in. RUNPATH serves the file alone, and hides RPATHs.
+    const bool has_runpath = !dynamic.runpath.empty();
+    const Strings own =
+        real_folders(expanded(has_runpath ? dynamic.runpath : dynamic.rpath, object.folder));
+    const Strings rpath = has_runpath ? object.inherited : in_turn({&own, &object.inherited});
+    const Strings folders = has_runpath ? in_turn({&from_environment_, &own, &system_})
+                                        : in_turn({&rpath, &from_environment_, &system_});
+    for (const std::string& name : expanded(dynamic.needed, object.folder)) {
+        std::optional<Object> found = search(name, folders);
+        if (found) found->inherited = rpath;
+        known->second.emplace_back(name, std::move(found));
+    }
+    return known->second;
+}
+
+Strings Loader::real_folders(const Strings& folders) const {
+    Strings real;
+    for (const std::string& folder : folders) {
+        const auto path = folder.starts_with('/') ? tree_.resolve(folder) : std::nullopt;
+        if (path && tree_.find(*path) != nullptr) real.push_back(*path);
+    }
+    return real;
 }
 
 bool Loader::finds(const std::string& name) {
@@ -84,7 +109,6 @@ std::optional<Loader::Object> Loader::search(const std::string& name, const Stri
         return std::nullopt;
     }
     for (const std::string& folder : folders) {
-        if (folder.empty()) continue;
         if (const Binary* file = open(fmt::format("{}/{}", folder, name))) {
             return Object{file, folder};
         }

@@ -32,7 +32,16 @@ private:
         std::string folder;
         /// The RPATHs of the files that led to it, the nearest first.
         Strings inherited;
+
+        auto operator<=>(const Object&) const = default;
     };
+    /// Each name that a file needs, and what it finds under it.
+    using Needs = std::vector<std::pair<std::string, std::optional<Object>>>;
+
+    /// A framework's hundreds of modules bring in the same libraries, so the answers are kept.
+    const Needs& needs_of(const Object& object);
+    /// Those that exist, by their real paths.
+    [[nodiscard]] Strings real_folders(const Strings& folders) const;
 
     const Binary* open(const std::string& path);
     std::optional<Object> search(const std::string& name, const Strings& folders);
@@ -49,6 +58,7 @@ private:
     Strings system_;
     std::set<std::string> read_;
     std::map<std::string, const Binary*> opened_;
+    std::map<Object, Needs> needs_;
 };
 
 }  // namespace ingot

@@ -23,10 +23,10 @@ Names listed_architectures(const std::string& listing) {
     return names;
 }
 
-/// The listings drop the suffix `f`.
+/// The listing of SASS drops the suffix `f`.
 Names without_family(Strings names) {
     for (std::string& name : names) {
-        if (name.ends_with('f')) name.pop_back();
+        if (name.starts_with("sm_") && name.ends_with('f')) name.pop_back();
     }
     return {names.begin(), names.end()};
 }
@@ -75,7 +75,7 @@ protected:
                            "-c",
                            R"({ find /usr -type f -name '*.so*' -size +100k; printf '%s\n' "$@"; } |
                               sort -u | while read -r f; do
-                                  echo "@$f"; PATH=$PATH:/tmp cuobjdump -all -lelf -lptx "$f" 2>/dev/null
+                                  echo "@$f"; PATH=$PATH:/tmp cuobjdump -lelf -lptx "$f" 2>/dev/null
                               done; true)",
                            "sh"};
         for (const auto& [path, names] : ours) command.push_back(path);
@@ -122,9 +122,9 @@ TEST_F(RealFiles, DISABLED_SingleArchitecturesAgreeWithCuobjdump) {
         image.tree.put("/k", Node::file(contents.add_file(folder.path() / "k"), 0755, 0));
         const Fatbin fatbin = read_binaries(image, {}, contents).at("/k").fatbin;
         EXPECT_THAT(fatbin.architectures(), testing::Contains(has));
-        EXPECT_EQ(without_family(fatbin.architectures()),
-                  listed_architectures(
-                      output_of({cuobjdump, "-all", "-lelf", "-lptx", folder.path() / "k"})));
+        EXPECT_EQ(
+            without_family(fatbin.architectures()),
+            listed_architectures(output_of({cuobjdump, "-lelf", "-lptx", folder.path() / "k"})));
         EXPECT_EQ(coverage(fatbin, Dotted("9.0")), on_h100);
     }
 }
