@@ -125,6 +125,8 @@ protected:
     std::optional<Picks> lock(const Strings& packages, const std::string& toml = {}) {
         write_file(bench.path("ingot.toml"),
                    fmt::format("base = 'ubuntu:{}'\napt.packages = [{}]\n{}\n"
+                               "waive.transitional-driver.reason = 'apt takes these too'\n"
+                               "waive.no-kernel-module.reason = 'apt takes these too'\n"
                                "[repos]\nubuntu = false\nubuntu-security = false\n{}",
                                base, packages.empty() ? "" : "'" + join(packages, "', '") + "'",
                                toml, repos_));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "base/toml.hpp"
 #include "end_to_end/vendors.hpp"
 #include "support/python.hpp"
@@ -87,7 +89,7 @@ protected:
         const ProcessResult result = mirrored(arguments);
         log = result.errors;
         ASSERT_EQ(result.status, 0) << result.output << log;
-        EXPECT_THAT(log, Not(HasSubstr("warning")));
+        EXPECT_EQ(warned(), expected_warnings) << log;
         const fs::path folder = output(variant);
         image = fs::exists(folder / "rootfs") ? list_rootfs(folder / "rootfs")
                                               : list_oci(folder / "oci");
@@ -151,8 +153,23 @@ protected:
 
     std::optional<PackageIndex> index;
     std::string log;
+    /// The ids of the rules that the recipe truly runs into.
+    std::set<std::string> expected_warnings;
 
 private:
+    /// Each warning's id, or its line if it has none. The end of a release's life is left out,
+    /// since the date decides it.
+    [[nodiscard]] std::set<std::string> warned() const {
+        std::set<std::string> ids;
+        for (const std::string& line : split_lines(log)) {
+            if (line.find("warning") == std::string::npos) continue;
+            const std::string rest = line.substr(line.find('[') + 1);
+            ids.insert(rest.substr(0, rest.find_first_of(",]")));
+        }
+        ids.erase("end-of-life");
+        return ids;
+    }
+
     std::string variant_;
     Table tests_;
 };

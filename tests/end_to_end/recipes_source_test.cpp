@@ -124,6 +124,7 @@ TEST_F(FromSource, TrustyWithTensorflow07ForCapability30) {
     commit("tensorflow/tensorflow", "v0.7.0", source, "google/protobuf");
     pypi("numpy=1.11.1 protobuf=3.0.0b2 six=1.10.0");
 
+    expected_warnings = {"bazel-version"};
     ASSERT_NO_FATAL_FAILURE(build_recipe("ubuntu-14.04-tensorflow-0.7"));
     expect_answers(
         "PYTHON_BIN_PATH=/usr/bin/python2.7 TF_NEED_CUDA=1 TF_CUDA_VERSION=7.5 TF_CUDNN_VERSION=4 "
@@ -230,6 +231,7 @@ TEST_F(FromSource, FocalWithTensorflow211ForCAndCpp) {
     commit("tensorflow/tensorflow", "v2.11.0", source);
     pypi("numpy=1.23.5 packaging=21.3 scikit-build=0.16.2");
 
+    expected_warnings = {"untested-combination"};
     ASSERT_NO_FATAL_FAILURE(build_recipe("ubuntu-20.04-tensorflow-2.11-cc", "opencv"));
     expect_answers(
         "PYTHON_BIN_PATH=/usr/bin/python3.8 CUDA_TOOLKIT_PATH=/usr/local/cuda-11.6 "
@@ -313,6 +315,7 @@ TEST_F(FromSource, BionicWithTensorflow113AndTensorrt) {
         "tensorflow-estimator=1.13.0 termcolor=1.1.0",
         {Wheel{.name = "Keras-Applications", .version = "1.0.6", .requirements = {"h5py"}}.file()});
 
+    expected_warnings = {"untested-combination"};
     ASSERT_NO_FATAL_FAILURE(build_recipe("ubuntu-18.04-tensorflow-1.13"));
     expect_answers(
         "PYTHON_BIN_PATH=/usr/bin/python3 TF_ENABLE_XLA=1 TF_NEED_CUDA=1 TF_CUDA_VERSION=10.0 "

@@ -23,6 +23,7 @@ std::vector<Deb> xenial_cuda() {
     };
     return {runtime("libcudart"),
             runtime("libcublas"),
+            package("libcupti-dev", version),
             package("libcuinj64-7.5", version, "libcuda1 | libcuda-7.5-1"),
             package("nvidia-profiler", version, "libcuinj64-7.5"),
             package("nvidia-cuda-dev", version, "libcudart7.5, libcublas7.5",
@@ -38,7 +39,7 @@ TEST_F(Workstation, UbuntusCuda75WithTensorflow08) {
     if (!python) GTEST_SKIP() << no_micromamba;
     const std::string plain =
         "linux-image-generic linux-headers-generic systemd-sysv pciutils nvidia-prime "
-        "nvidia-settings nvidia-visual-profiler nvidia-cuda-doc nvidia-cuda-gdb libcupti-dev "
+        "nvidia-settings nvidia-visual-profiler nvidia-cuda-doc nvidia-cuda-gdb "
         "zlib1g-dev libglu1-mesa libxi-dev libxmu-dev python-pip";
     std::vector<Deb> debs = xenial_cuda();
     debs.push_back(*python);
@@ -61,10 +62,12 @@ TEST_F(Workstation, UbuntusCuda75WithTensorflow08) {
          .requirements = {"numpy (>=1.8.2)", "protobuf (==3.0.0b2)", "six (>=1.10.0)", "wheel"}});
     pypi("numpy=1.11.1 protobuf=2.6.1 protobuf=3.0.0b2 six=1.10.0");
 
+    expected_warnings = {"write-through-link"};
     ASSERT_NO_FATAL_FAILURE(build_recipe("ubuntu-16.04-tensorflow-0.8"));
     expect_installed(plain);
     expect_locked({{"nvidia-384", "384.130-0ubuntu0~gpu16.04.1 from drivers"},
                    {"nvidia-390", "absent"},
+                   {"libcupti-dev", "7.5.18-0ubuntu1 from ubuntu"},
                    {"nvidia-cuda-toolkit", "7.5.18-0ubuntu1 from ubuntu"}});
     const std::string lib = system_libraries;
     expect_paths({{"/usr/local/cuda", "dir"},
