@@ -91,7 +91,11 @@ protected:
     void build_mirrored() {
         const ProcessResult result = mirrored({"build", "--format", "tar"});
         ASSERT_EQ(result.status, 0) << result.errors;
-        EXPECT_THAT(result.errors, Not(HasSubstr("warning")));
+        // The date decides whether a release has reached the end of its life.
+        for (const std::string& line : split_lines(result.errors)) {
+            if (line.find("[end-of-life]") != std::string::npos) continue;
+            EXPECT_THAT(line, Not(HasSubstr("warning")));
+        }
         image = list_tar(output("rootfs.tar"));
     }
 
