@@ -57,12 +57,31 @@ std::vector<InitRequest> all_init_requests(const Tables& tables) {
     return requests;
 }
 
+/// The apt packages whose versions the manifest states, as far as it states them.
+LockedImage lock_of_pins(const Manifest& manifest) {
+    LockedImage lock{.arch = manifest.arch,
+                     .distribution = manifest.base.distribution,
+                     .codename = manifest.base.codename};
+    const auto add = [&](const std::string& name, const std::string& version) {
+        lock.packages.push_back({.name = name, .version = version});
+    };
+    std::string cuda;
+    for (const PackageRequest& package : manifest.apt.packages) {
+        if (package.rules.empty()) continue;
+        const std::string version = replace_all(package.rules.front().version, ".*", "");
+        add(package.name, version);
+        if (package.name.starts_with("libcudnn")) cuda = version.substr(version.find("cuda") + 4);
+    }
+    // Every set of NVIDIA's CUDA packages depends on the runtime of its release.
+    if (!cuda.empty()) add("cuda-cudart-" + replace_all(cuda, ".", "-"), cuda);
+    std::ranges::sort(lock.packages, {}, &LockedPackage::name);
+    return lock;
+}
+
 void expect_no_errors(const fs::path& path, const std::string& text) {
     write_file(path, text);
     const Manifest manifest = load_project(path).images.at(0);
-    const LockedImage lock{.arch = manifest.arch,
-                           .distribution = manifest.base.distribution,
-                           .codename = manifest.base.codename};
+    const LockedImage lock = lock_of_pins(manifest);
     constexpr std::int64_t start_of_2027 = 1798761600;
     for (const Findings& findings :
          {version_findings(manifest, lock), manifest_findings(manifest, lock, start_of_2027)}) {
