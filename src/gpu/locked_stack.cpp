@@ -64,6 +64,19 @@ std::string pinned_version(const Manifest& root, const Requirement& requirement)
     return {};
 }
 
+/// "+cu126" for a torch that may come from PyTorch's index of that name, whose versions all end so.
+std::string build_of_index(const PythonSpec& python, const Requirement& requirement) {
+    if (requirement.name != "torch" || requirement.file) return {};
+    for (const PythonIndex& index : python.indexes) {
+        const std::string build = last_segment(index.url);
+        const bool serves = index.only.empty() || std::ranges::any_of(index.only, [](auto& glob) {
+                                return glob_match(glob, "torch");
+                            });
+        if (serves && glob_match("@(cpu|cu+([0-9]))", build)) return "+" + build;
+    }
+    return {};
+}
+
 std::vector<StackItem> asked_wheels(const Manifest& root) {
     std::vector<StackItem> wheels;
     for (const Requirement& requirement : root.python->packages) {
@@ -73,7 +86,8 @@ std::vector<StackItem> asked_wheels(const Manifest& root) {
         }
         wheels.push_back(
             {.name = requirement.name,
-             .version = pinned_version(root, requirement),
+             .version =
+                 pinned_version(root, requirement) + build_of_index(*root.python, requirement),
              .source = requirement.file ? wheel_address(root, requirement.file->source) : "",
              .extras = requirement.extras,
              .origin = requirement.origin});
