@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+
+#include "base/text.hpp"
+#include "base/worker_pool.hpp"
+#include "inventory/inventory.hpp"
+#include "tree/contents.hpp"
+
+namespace ingot {
+
+/// The files of an image or of a running system. Links are followed inside it alone.
+class ImageFiles {
+public:
+    virtual ~ImageFiles() = default;
+
+    /// Nothing unless the path leads to a regular file that can be read.
+    [[nodiscard]] virtual std::optional<std::string> read(const std::string& path) const = 0;
+    /// The sorted names in the directory that the path leads to; none if it leads to none.
+    [[nodiscard]] virtual Strings list(const std::string& directory) const = 0;
+
+    /// Every path with its attributes, size and SHA-256, but no place in the store. Paths for which
+    /// `skip` holds are left out with all that they hold, as is what is mounted on /proc, /sys and
+    /// the like or from the network. Files on disk are hashed on all of `pool`'s threads; one that
+    /// cannot be read is added to `unreadable`.
+    [[nodiscard]] virtual Tree snapshot(WorkerPool& pool,
+                                        const std::function<bool(const std::string&)>& skip,
+                                        Strings& unreadable) const = 0;
+};
+
+/// `tree` and `contents` must outlive the result.
+std::unique_ptr<ImageFiles> files_of_tree(const Tree& tree, const Contents& contents);
+std::unique_ptr<ImageFiles> files_of_folder(const fs::path& root);
+
+/// What dpkg's database and Python's metadata say is installed, with licences and descriptions.
+/// `lock`, or else the one that the image carries, adds repositories, hashes, sources and stages to
+/// the items that it has at the same version.
+Inventory inventory_of(const ImageFiles& files, const LockedImage* lock = nullptr);
+
+/// The key of the deb or Python project that lists each path, as the path really is in the image:
+/// after diversions, and behind links such as /lib.
+std::map<std::string, std::string> owners_of_files(const ImageFiles& files,
+                                                   const Inventory& inventory);
+
+}  // namespace ingot
