@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "base/toml.hpp"
 #include "lock/syntax.hpp"
+#include "resolve/key_expiry.hpp"
 #include "resolve/key_files.hpp"
 
 namespace ingot {
@@ -106,7 +107,100 @@ std::vector<Key> split_keys(std::string_view bytes) {
     return keys;
 }
 
+/// Takes a big-endian number off `rest`, or what there is of it.
+std::size_t take_number(std::string_view& rest, std::size_t bytes) {
+    std::size_t value = 0;
+    for (; bytes > 0 && !rest.empty(); --bytes, rest.remove_prefix(1)) {
+        value = value << 8 | static_cast<unsigned char>(rest.front());
+    }
+    return value;
+}
+
+/// Takes a signature's area of subpackets off `rest`, by type (RFC 9580, section 5.2.3.7).
+std::map<std::size_t, std::string_view> take_subpackets(std::string_view& rest) {
+    const std::size_t size = take_number(rest, 2);
+    std::string_view area = rest.substr(0, size);
+    rest.remove_prefix(area.size());
+    std::map<std::size_t, std::string_view> found;
+    while (!area.empty()) {
+        std::size_t length = take_number(area, 1);
+        if (length == 255) {
+            length = take_number(area, 4);
+        } else if (length >= 192) {
+            length = ((length - 192) << 8) + take_number(area, 1) + 192;
+        }
+        std::string_view body = area.substr(0, length);
+        area.remove_prefix(body.size());
+        const std::size_t type = take_number(body, 1) & 0x7f;
+        found[type] = body;
+    }
+    return found;
+}
+
+/// A key or subkey, as its newest self-signature describes it.
+struct KeyTerm {
+    std::size_t created = 0;
+    std::size_t described = 0;
+    std::int64_t end = never_expires;
+    bool signs = false;
+    bool revoked = false;
+};
+
+void read_self_signature(std::string_view body, const std::string& owner, KeyTerm& term) {
+    enum Field { made = 2, lifetime = 9, issuer = 16, flags = 27, issuer_fingerprint = 33 };
+    const std::size_t version = take_number(body, 1), type = take_number(body, 1);
+    const bool describes = (type >= 0x10 && type <= 0x13) || type == 0x18 || type == 0x1f;
+    if (version != 4 || !describes) return;
+    take_number(body, 2);
+    auto fields = take_subpackets(body);
+    auto unhashed = take_subpackets(body);
+    const auto is_owner = [&](std::string_view id) {
+        return !id.empty() && to_upper(to_hex(id)).ends_with(owner.substr(24));
+    };
+    if (!is_owner(fields[issuer_fingerprint]) && !is_owner(fields[issuer]) &&
+        !is_owner(unhashed[issuer])) {
+        return;
+    }
+    const std::size_t time = take_number(fields[made], 4);
+    const std::size_t seconds = take_number(fields[lifetime], 4);
+    // A direct signature that only names a revoker says nothing of the lifetime.
+    if (time < term.described || (type == 0x1f && seconds == 0)) return;
+    term.described = time;
+    term.end = seconds == 0 ? never_expires : static_cast<std::int64_t>(term.created + seconds);
+    term.signs = (take_number(fields[flags], 1) & 2) != 0;
+}
+
+std::int64_t signing_end(const Key& key, std::int64_t in_use) {
+    std::vector<KeyTerm> terms;
+    std::string_view rest = key.bytes;
+    while (const auto packet = take_packet(rest)) {
+        if (packet->tag == primary_key || packet->tag == subkey) {
+            std::string_view body = packet->body;
+            take_number(body, 1);
+            terms.push_back({.created = take_number(body, 4)});
+        } else if (is_revocation(*packet)) {
+            terms.back().revoked = true;
+        } else if (packet->tag == signature) {
+            read_self_signature(packet->body, key.fingerprints.front(), terms.back());
+        }
+    }
+    std::int64_t last = 0;
+    for (std::size_t i = 1; i < terms.size(); ++i) {
+        if (terms[i].signs && !terms[i].revoked) last = std::max(last, terms[i].end);
+    }
+    return last > in_use ? std::min(last, terms.front().end) : terms.front().end;
+}
+
 }  // namespace
+
+std::map<std::string, std::int64_t> key_expiries(std::string_view keyring, std::int64_t in_use) {
+    std::map<std::string, std::int64_t> ends;
+    for (const Key& key : split_keys(keyring)) {
+        std::int64_t& end = ends[key.fingerprints.front()];
+        end = std::max(end, signing_end(key, in_use));
+    }
+    return ends;
+}
 
 std::string key_packets(std::string_view contents) {
     if (!split_keys(contents).empty()) return std::string(contents);
