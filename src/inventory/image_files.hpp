@@ -18,6 +18,11 @@ public:
     [[nodiscard]] virtual std::optional<std::string> read(const std::string& path) const = 0;
     /// The sorted names in the directory that the path leads to; none if it leads to none.
     [[nodiscard]] virtual Strings list(const std::string& directory) const = 0;
+    /// Where a directory's path leads through links; the path itself if it leads nowhere.
+    [[nodiscard]] virtual std::string real_directory(const std::string& path) const = 0;
+    /// The site-packages and dist-packages folders. On the running system, only those in the places
+    /// where software is installed.
+    [[nodiscard]] virtual Strings python_folders() const = 0;
 
     /// Every path with its attributes, size and SHA-256, but no place in the store. Paths for which
     /// `skip` holds are left out with all that they hold, as is what is mounted on /proc, /sys and

@@ -80,6 +80,8 @@ struct Inventory {
 
     /// Null when there is none.
     [[nodiscard]] const Item* find(std::string_view key) const;
+    /// Puts the items in order, after some were added.
+    void sort();
 };
 
 /// All that a lock tells, its stages' roots included.
