@@ -78,6 +78,7 @@ ingot_folder(verify USES inventory)
 ingot_folder(adopt USES inventory)
 ingot_folder(cli USES locking emit check sbom audit verify adopt OWNS CLI11::CLI11)
 target_compile_definitions(ingot_cli PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(ingot_sbom PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
 
 # data/ and the built-in fragments are compiled into the program.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}

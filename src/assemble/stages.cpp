@@ -37,6 +37,12 @@ Digest Stages::archive(const std::string& name) {
     return result(stage, *lock_.find_stage(name)).archive;
 }
 
+std::map<std::string, Digest> Stages::archives() const {
+    std::map<std::string, Digest> named;
+    for (const auto& [root, made] : results_) named[root->stage] = made.archive;
+    return named;
+}
+
 int Stages::enter(const std::string& name, const Strings& arguments) {
     const Stage& stage = find(name);
     const LockedImage& root = *lock_.find_stage(name);

@@ -17,6 +17,8 @@ public:
     const Tree& output(const Stage& stage, const LockedImage& root);
     /// The tar file of a stage's /out, on the `downloads` shelf.
     Digest archive(const std::string& name);
+    /// That of each stage that has been asked for so far, by name.
+    [[nodiscard]] std::map<std::string, Digest> archives() const;
 
     /// Runs a command in a stage, in place of its script: in the root that its last run left, if
     /// that failed on the same inputs. Returns the command's status.

@@ -4,7 +4,7 @@
 #include "cli/builder.hpp"
 #include "cli/commands.hpp"
 #include "cli/test_report.hpp"
-#include "emit/emit.hpp"
+#include "sbom/attestor.hpp"
 
 namespace ingot {
 namespace {
@@ -60,6 +60,7 @@ public:
                 {"-o,--output", "The folder for the outputs (default: output/NAME)", &output_},
                 {"--compression", "gzip or zstd, instead of the manifest's", &compression_},
                 {"--stage", "Build only this stage, and print where its result is", &stage_},
+                {"--sign", "Sign the checksums and provenance with this PEM key", &sign_},
                 {"--no-test", "Don't run the manifest's tests", &no_test_},
                 {"--locked", "Fail if the lock would have to change", &locked_},
                 {"--timings", "Show when each phase ran, and for how long", &timings_}};
@@ -68,6 +69,7 @@ public:
     int run(Invocation& invocation) override {
         const std::vector<Format> formats = parse_formats(formats_);
         if (!compression_.empty()) parse_compression(compression_);
+        attestor_ = Attestor(sign_);
         Builder builder(invocation, manifest_, locked_);
         const Project& project = builder.project();
         const std::vector<const Manifest*> images = invocation.selected(project);
@@ -85,7 +87,7 @@ public:
                 .compression = parse_compression(compression_.empty() ? image->oci.compression
                                                                       : compression_)};
             builder.with_input(*image, [&](const BuildInput& input) {
-                const BuildResult built = build_outputs(input, request);
+                const BuildResult built = attestor_.build(project.path, input, request);
                 describe(*image, request.folder, built, json, text);
                 json.back().table()["findings"] = builder.checks().lint(built.image, input);
                 Steps steps(input.tools, input.lock);
@@ -130,6 +132,8 @@ private:
     Strings formats_;
     std::string output_;
     std::string compression_;
+    std::string sign_;
+    Attestor attestor_;
     bool no_test_ = false;
     bool locked_ = false;
     bool timings_ = false;

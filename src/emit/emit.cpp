@@ -4,7 +4,6 @@
 
 #include "emit/layer_packer.hpp"
 #include "emit/mtree.hpp"
-#include "emit/output_folder.hpp"
 #include "emit/tree_archiver.hpp"
 #include "tree/extract.hpp"
 
@@ -150,7 +149,8 @@ BuildResult build_outputs(const BuildInput& input, const OutputRequest& request)
     if (result.oci && wants(Format::docker)) {
         result.outputs.push_back(write.docker(*result.oci, request.name));
     }
-    folder.commit(identity(input, image));
+    const Digest digest = identity(input, image);
+    folder.commit(digest, request.companions ? request.companions(image, digest) : Companions());
     return result;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "emit/oci_image.hpp"
+#include "emit/output_folder.hpp"
 
 namespace ingot {
 
@@ -10,6 +11,8 @@ struct OutputRequest {
     /// What `docker load` calls the image.
     std::string name;
     Compression compression = Compression::gzip;
+    /// If set, it sees the image and a digest of it before any earlier output is touched.
+    std::function<Companions(const Image&, const Digest&)> companions;
 };
 
 struct BuildResult {

@@ -13,11 +13,12 @@
 namespace ingot {
 namespace {
 
-constexpr std::string_view checksums_name = "SHA256SUMS";
 /// Marks the folder as ingot's, and lists an image's digest and then its outputs, a line each.
 constexpr std::string_view marker_name = ".ingot";
 constexpr std::string_view draft_prefix = ".ingot-draft-";
 constexpr std::array output_names = {"image.tar", "oci", "rootfs", "rootfs.mtree", "rootfs.tar"};
+constexpr std::array companion_names = {sbom_name, provenance_name, checksums_signature_name,
+                                        provenance_signature_name};
 
 bool is_present(const fs::path& path) {
     return fs::exists(fs::symlink_status(path));
@@ -34,7 +35,9 @@ Marker read_marker(const fs::path& folder) {
     const Strings lines = split_lines(is_present(path) ? read_file(path) : "");
     if (lines.empty()) return {};
     Marker marker{lines.front()};
-    for (const char* name : output_names) {
+    Strings known(output_names.begin(), output_names.end());
+    known.insert(known.end(), companion_names.begin(), companion_names.end());
+    for (const std::string& name : known) {
         if (std::count(lines.begin(), lines.end(), name) > 0 && is_present(folder / name)) {
             marker.names.insert(name);
         }
@@ -94,7 +97,9 @@ Strings OutputFolder::retire_earlier(const Digest& image) {
     fs::remove(list);
     Strings kept;
     for (const std::string& name : marker.names) {
-        if (lines.empty() || is_present(draft(name))) {
+        const bool is_companion =
+            std::count(companion_names.begin(), companion_names.end(), name) > 0;
+        if (lines.empty() || is_companion || is_present(draft(name))) {
             fs::rename(folder_ / name, drafts_ / "old" / name);
             continue;
         }
@@ -109,19 +114,25 @@ Strings OutputFolder::retire_earlier(const Digest& image) {
     return kept;
 }
 
-void OutputFolder::commit(const Digest& image) {
-    const Strings fresh = list_directory(draft(""));
-    require_usable_folder(folder_, fresh);
+void OutputFolder::commit(const Digest& image, const Companions& companions) {
+    require_usable_folder(folder_, list_directory(draft("")));
     Strings lines = retire_earlier(image);
+    if (companions) {
+        for (const auto& [name, bytes] : companions(checksums_)) write_file(draft(name), bytes);
+    }
+    const Strings fresh = list_directory(draft(""));
     lines.insert(lines.begin(), image.hex());
     lines.insert(lines.end(), fresh.begin(), fresh.end());
     replace_file(folder_ / marker_name, join(lines, "\n") + '\n');
     for (const std::string& name : fresh) fs::rename(draft(name), folder_ / name);
+    replace_file(folder_ / checksums_name, render_checksums(checksums_));
+}
 
+std::string render_checksums(const Checksums& checksums) {
     std::string text;
-    for (const auto& [path, sha256] : checksums_)
+    for (const auto& [path, sha256] : checksums)
         text += fmt::format("{}  {}\n", sha256.hex(), path);
-    replace_file(folder_ / checksums_name, text);
+    return text;
 }
 
 void require_usable_folder(const fs::path& folder, Strings names) {

@@ -100,7 +100,8 @@ TEST_F(Commands, LeaveTheUsersOwnFilesInTheOutputFolder) {
     EXPECT_THAT(refusal(2, {"build", "-o", "out", "-f", "docker"}), HasSubstr("out/image.tar"));
     ingot({"build", "-o", "out", "-f", "tar"});
     EXPECT_THAT(list_directory(bench.path("out")),
-                ElementsAre(".ingot", "SHA256SUMS", "image.tar", "kept", "notes", "rootfs.tar"));
+                ElementsAre(".ingot", "SHA256SUMS", "image.tar", "kept", "notes",
+                            "provenance.intoto.json", "rootfs.tar", "sbom.spdx.json"));
     ingot({"clean", "-o", "out"});
     EXPECT_THAT(list_directory(bench.path("out")), ElementsAre("image.tar", "kept", "notes"));
 }

@@ -1,0 +1,60 @@
+#include "sbom/sbom.hpp"
+
+#include "base/json.hpp"
+#include "cli/commands.hpp"
+#include "cli/invocation.hpp"
+#include "inventory/subject.hpp"
+
+namespace ingot {
+namespace {
+
+class SbomCommand : public Command {
+public:
+    std::vector<Argument> arguments() override {
+        return {
+            {"SUBJECT", "A manifest, lock, output, image or root (default: ingot.toml)", &subject_},
+            {"-f,--format", "spdx (the default) or cyclonedx", &format_},
+            {"-o,--output", "The file to write, instead of standard output", &output_}};
+    }
+
+    int run(Invocation& invocation) override {
+        if (format_ != "spdx" && format_ != "cyclonedx") {
+            throw InputError("--format takes spdx or cyclonedx, not " + format_);
+        }
+        if (fs::is_directory(output_)) {
+            throw InputError(output_ + " is a folder", "Give --output the name of a file.");
+        }
+        const Contents contents(invocation.store());
+        const Subject subject =
+            open_one_subject(subject_, {invocation.flags().variant, invocation.flags().arch},
+                             contents, invocation.reporter());
+        const Value document = format_ == "spdx" ? spdx_document(subject.inventory)
+                                                 : cyclonedx_document(subject.inventory);
+        const std::string text = to_json(document, 1) + '\n';
+        if (output_.empty() || output_ == "-") {
+            invocation.print(document, text);
+            return 0;
+        }
+        // A link or a device, such as /dev/stdout, is written to and not replaced.
+        if (fs::is_symlink(output_) || fs::is_other(output_)) {
+            write_file(output_, text);
+        } else {
+            replace_file(output_, text);
+        }
+        invocation.print(Value::Table{{"file", output_}}, "");
+        return 0;
+    }
+
+private:
+    std::string subject_ = "ingot.toml";
+    std::string format_ = "spdx";
+    std::string output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> sbom_command() {
+    return std::make_unique<SbomCommand>();
+}
+
+}  // namespace ingot

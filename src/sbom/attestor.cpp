@@ -1,0 +1,109 @@
+#include "sbom/attestor.hpp"
+
+#include "assemble/stages.hpp"
+#include "base/json.hpp"
+#include "inventory/image_files.hpp"
+#include "lock/lock_file.hpp"
+#include "sbom/sbom.hpp"
+
+namespace ingot {
+namespace {
+
+/// Changes whenever the same image would get another SBOM.
+constexpr std::string_view sbom_revision = INGOT_VERSION " 1";
+
+std::string stored_sbom(const BuildInput& input, const Image& image, const Digest& identity) {
+    const std::map<std::string, Digest> stages = input.stages.archives();
+    CacheKey key("sbom");
+    key.add("revision", sbom_revision).add("image", identity.bytes());
+    key.add("lock", render_lock({.images = {input.lock}}));
+    for (const auto& [name, archive] : stages) key.add(name, archive.bytes());
+    Store& store = input.tools.contents.store();
+    if (const auto entry = store.find(Shelf::layers, key.digest().hex())) return read_file(*entry);
+
+    const Activity activity(input.tools.reporter, "Writing the SBOM");
+    Inventory inventory =
+        inventory_of(*files_of_tree(image.tree, input.tools.contents), &input.lock);
+    for (const auto& [name, archive] : stages) {
+        for (Item& item : inventory.items) {
+            if (item.key == "stage:" + name) item.sha256 = archive;
+        }
+    }
+    std::string text = to_json(spdx_document(inventory), 1) + '\n';
+    store.put(Shelf::layers, key.digest().hex(), text);
+    return text;
+}
+
+Value resource_named(std::string_view name, const Digest& sha256) {
+    return Value::Table{{"name", std::string(name)},
+                        {"digest", Value::Table{{"sha256", sha256.hex()}}}};
+}
+
+/// SLSA's account of what was asked for and what it was made from.
+Value build_definition(const fs::path& manifest, const BuildInput& input,
+                       const OutputRequest& request) {
+    const fs::path lock = lock_path(manifest);
+    return Value::Table{
+        {"buildType", "urn:ingot:build:1"},
+        {"externalParameters", Value::Table{{"manifest", manifest.filename().native()},
+                                            {"variant", input.lock.variant},
+                                            {"arch", input.lock.arch}}},
+        {"internalParameters", Value::Table{{"imageFormat", input.lock.image_format},
+                                            {"compressor", compressor_name(request.compression)}}},
+        {"resolvedDependencies",
+         Value::Array{resource_named(manifest.filename().native(), Digest::of_file(manifest)),
+                      resource_named(lock.filename().native(), Digest::of_file(lock))}}};
+}
+
+std::string provenance_statement(const Value& definition, const Stages& stages,
+                                 const Checksums& files) {
+    using Table = Value::Table;
+    Value::Array subjects;
+    for (const auto& [name, sha256] : files) subjects.push_back(resource_named(name, sha256));
+    Value::Array results;
+    for (const auto& [name, archive] : stages.archives()) {
+        results.push_back(resource_named("stage:" + name, archive));
+    }
+    const Table builder = {{"id", "urn:ingot:builder"},
+                           {"version", Table{{"ingot", INGOT_VERSION}}}};
+    const Table predicate = {{"buildDefinition", definition},
+                             {"runDetails", Table{{"builder", builder}, {"byproducts", results}}}};
+    const Table statement = {{"_type", "https://in-toto.io/Statement/v1"},
+                             {"subject", subjects},
+                             {"predicateType", "https://slsa.dev/provenance/v1"},
+                             {"predicate", predicate}};
+    return to_json(statement, 1) + '\n';
+}
+
+}  // namespace
+
+Attestor::Attestor(const fs::path& key) {
+    if (!key.empty()) key_.emplace(key, PemKey::Half::secret);
+}
+
+BuildResult Attestor::build(const fs::path& manifest, const BuildInput& input,
+                            OutputRequest request) const {
+    Strings names = {sbom_name, provenance_name};
+    if (key_) names.insert(names.end(), {checksums_signature_name, provenance_signature_name});
+    require_usable_folder(request.folder, names);
+    const Value definition = build_definition(manifest, input, request);
+
+    request.companions = [&](const Image& image, const Digest& identity) -> Companions {
+        return [&, sbom = stored_sbom(input, image, identity)](Checksums subjects) {
+            const std::string checksums = render_checksums(subjects);
+            subjects[checksums_name] = Digest::of(checksums);
+            subjects[sbom_name] = Digest::of(sbom);
+            const std::string provenance = provenance_statement(definition, input.stages, subjects);
+            std::map<std::string, std::string> files = {{sbom_name, sbom},
+                                                        {provenance_name, provenance}};
+            if (key_) {
+                files[checksums_signature_name] = key_->sign(checksums);
+                files[provenance_signature_name] = key_->sign(provenance);
+            }
+            return files;
+        };
+    };
+    return build_outputs(input, request);
+}
+
+}  // namespace ingot
