@@ -24,6 +24,11 @@ std::string stored_sbom(const BuildInput& input, const Image& image, const Diges
     const Activity activity(input.tools.reporter, "Writing the SBOM");
     Inventory inventory =
         inventory_of(*files_of_tree(image.tree, input.tools.contents), &input.lock);
+    // A stage that nothing refers to was not run.
+    std::erase_if(inventory.items, [&](const Item& item) {
+        if (!item.stage.empty()) return !stages.contains(item.stage);
+        return item.kind == Item::Kind::artifact && !stages.contains(item.name);
+    });
     for (const auto& [name, archive] : stages) {
         for (Item& item : inventory.items) {
             if (item.key == "stage:" + name) item.sha256 = archive;

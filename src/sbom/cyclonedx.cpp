@@ -7,7 +7,7 @@
 namespace ingot {
 namespace {
 
-// No item's key has a space.
+// These cannot be an item's key, since no package's name has a space.
 constexpr const char* bom_image_ref = "the image";
 constexpr const char* bom_system_ref = "the operating system";
 

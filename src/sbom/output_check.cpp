@@ -15,12 +15,12 @@ namespace ingot {
 namespace {
 
 /// The keywords of an mtree listing, by path. Times are left out, since copying changes them, and
-/// so are the labels that SELinux gives to every file of a host.
+/// so are the xattrs of all but regular files, which a snapshot lacks.
 std::map<std::string, std::set<std::string>> mtree_entries(const std::string& text) {
     std::map<std::string, std::set<std::string>> entries;
     std::string path;
     for (const std::string& line : split_lines(text)) {
-        if (line.starts_with("# xattr ") && !line.starts_with("# xattr security.selinux=")) {
+        if (line.starts_with("# xattr ") && entries[path].contains("type=file")) {
             entries[path].insert(line.substr(2));
         }
         if (!line.starts_with('.')) continue;

@@ -30,7 +30,7 @@ TEST_F(Sbom, AndProvenanceDescribeTheBuild) {
     const std::string stage =
         Digest::of_file(std::string(trim(ingot({"build", "--stage", "tool"})))).hex();
     EXPECT_THAT(sbom, AllOf(HasSubstr("upstream=origin%401"), HasSubstr("from: origin 1\""),
-                            HasSubstr("DEPENDS_ON"), HasSubstr(stage)));
+                            HasSubstr("DEPENDS_ON"), HasSubstr(stage), Not(HasSubstr("unused"))));
     EXPECT_THAT(provenance, HasSubstr(stage));
     for (const fs::path& file : {output("rootfs.tar"), output("sbom.spdx.json"),
                                  bench.path("ingot.toml"), bench.path("ingot.lock")}) {
