@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "fetch/apt_sources.hpp"
+
 namespace ingot {
 namespace {
 
@@ -14,39 +16,6 @@ std::string source_identity(std::string_view url, const std::string& suite) {
     return normal_path(path).value_or(path);
 }
 
-void read_one_line_sources(const std::string& text, std::set<std::string>& found) {
-    for (std::string line : split_lines(text)) {
-        if (const auto open = line.find('['); open != std::string::npos) {
-            line.erase(open, line.find(']') - open + 1);
-        }
-        const Strings words = split_words(line);
-        if (words.size() >= 3 && words[0] == "deb")
-            found.insert(source_identity(words[1], words[2]));
-    }
-}
-
-void read_deb822_sources(const std::string& text, std::set<std::string>& found) {
-    std::map<std::string, Strings> fields;
-    std::string field;
-    for (const std::string& line : split(text + '\n', '\n')) {
-        if (line.starts_with('#')) continue;
-        // A line that starts with white space continues the field before it.
-        const bool continues = line.starts_with(' ') || line.starts_with('\t');
-        if (!continues) field = to_lower(line.substr(0, line.find(':')));
-        for (const std::string& word :
-             split_words(line.substr(continues ? 0 : line.find(':') + 1))) {
-            fields[field].push_back(word);
-        }
-        if (!trim(line).empty()) continue;
-        for (const std::string& url :
-             fields["enabled"] == Strings{"no"} ? Strings() : fields["uris"]) {
-            for (const std::string& suite : fields["suites"])
-                found.insert(source_identity(url, suite));
-        }
-        fields.clear();
-    }
-}
-
 /// Those that packages, files and hooks have set up. Naming one again, with another key, would
 /// stop apt altogether.
 std::set<std::string> existing_sources(const Tree& tree, const Contents& contents) {
@@ -54,8 +23,9 @@ std::set<std::string> existing_sources(const Tree& tree, const Contents& content
     for (const auto& [path, node] : tree.beneath("/etc/apt")) {
         if (!path.starts_with("/etc/apt/sources.list")) continue;
         const std::string text = contents.read(tree, path).value_or("");
-        if (path.ends_with(".list")) read_one_line_sources(text, found);
-        if (path.ends_with(".sources")) read_deb822_sources(text, found);
+        for (const AptSourceEntry& entry : parse_apt_sources(path, text)) {
+            found.insert(source_identity(entry.url, entry.suite));
+        }
     }
     return found;
 }

@@ -16,7 +16,7 @@ struct Listing {
 
 std::vector<Listing> all_commands() {
     std::vector<Listing> list;
-    list.push_back({"init", "Write a manifest whose stack fits given GPUs", init_command()});
+    list.push_back({"init", "Write a manifest for given GPUs, or from a system", init_command()});
     list.push_back({"show", "Print the merged manifest, with each value's origin", show_command()});
     list.push_back({"lock", "Resolve a manifest into its lock file", lock_command()});
     list.push_back({"check", "Say whether the stack will run on its GPUs", check_command()});

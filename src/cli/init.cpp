@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "adopt/adopt.hpp"
 #include "catalog/architectures.hpp"
 #include "catalog/releases.hpp"
 #include "cli/commands.hpp"
@@ -35,6 +36,33 @@ std::string plan_summary(const InitPlan& plan) {
     return join(lines, "\n");
 }
 
+Value::Table adoption_json(const Adoption& adoption, const Strings& written) {
+    Value::Array gaps;
+    for (const Adoption::Gap& gap : adoption.gaps) {
+        gaps.emplace_back(
+            Value::Table{{"kind", gap.kind}, {"subject", gap.subject}, {"detail", gap.detail}});
+    }
+    Strings packages = adoption.manual;
+    packages.insert(packages.end(), adoption.further.begin(), adoption.further.end());
+    return {{"manifest", written.front()},
+            {"files", written},
+            {"base", adoption.base.name()},
+            {"arch", adoption.arch},
+            {"repos", Value::Table(adoption.repos.begin(), adoption.repos.end())},
+            {"packages", packages},
+            {"python", adoption.python},
+            {"unaccounted", gaps}};
+}
+
+std::string adoption_summary(const Adoption& adoption, const Strings& written) {
+    std::string text =
+        fmt::format("Wrote {}\n{} on {}; further repositories: {}, debs: {}, Python packages: {}\n",
+                    join(written, ", "), adoption.base.name(), adoption.arch, adoption.repos.size(),
+                    adoption.pins.size(), adoption.python.size());
+    if (adoption.gaps.empty()) return text;
+    return fmt::format("{}Not accounted for:\n  {}\n", text, join(gap_lines(adoption), "\n  "));
+}
+
 class InitCommand : public Command {
 public:
     std::vector<Argument> arguments() override {
@@ -45,10 +73,15 @@ public:
                 {"--base", "The release to start from, such as debian:12", &base_},
                 {"--host", "An image with a kernel and the driver, not a container", &host_},
                 {"--tables", "A file that adds to the GPU tables; repeatable", &tables_},
+                {"--from-host", "Describe this system, or the one at a given root", &from_host_},
+                {"--from-image", "Describe the system in an image or a tar", &from_image_},
+                {"--no-pins", "With either, don't keep the debs' versions", &no_pins_},
                 {"--force", "Replace the file if it exists", &force_}};
     }
 
     int run(Invocation& invocation) override {
+        if (from_host_ || !from_image_.empty()) return describe_system(invocation);
+        if (no_pins_) throw InputError("`--no-pins` needs `--from-host` or `--from-image`");
         const std::string& arch = invocation.flags().arch;
         if (!arch.empty() && find_architecture(arch, {}).name != "amd64") {
             throw InputError("the GPU tables describe amd64 alone",
@@ -72,6 +105,36 @@ public:
     }
 
 private:
+    /// `--from-host` takes all the words after it, of which the last may be the manifest.
+    fs::path system_path() {
+        if (!gpus_.empty() || !framework_.empty() || !driver_.empty() || !tables_.empty() ||
+            host_ || (from_host_ && !from_image_.empty())) {
+            throw InputError("`--from-host` and `--from-image` describe one system as it is",
+                             "Give one of them, and no flag that chooses a GPU stack.");
+        }
+        if (!from_host_) return from_image_;
+        Strings words = *from_host_;
+        if (words.size() == 2 || (words.size() == 1 && words[0].ends_with(".toml"))) {
+            manifest_ = words.back();
+            words.pop_back();
+        }
+        if (words.size() > 1) throw InputError("`--from-host` takes one root directory");
+        return words.empty() ? "/" : words[0];
+    }
+
+    int describe_system(Invocation& invocation) {
+        const fs::path system = system_path();
+        const fs::path path = destination();
+        const Contents contents(invocation.store());
+        const Subject subject =
+            open_one_subject(system, {invocation.flags().variant, invocation.flags().arch},
+                             contents, invocation.reporter());
+        const Adoption adoption = adopt(subject, system, base_, invocation.store());
+        const Strings written = write_adoption(adoption, path, !no_pins_, force_);
+        invocation.print(adoption_json(adoption, written), adoption_summary(adoption, written));
+        return 0;
+    }
+
     [[nodiscard]] fs::path destination() const {
         fs::path path = manifest_;
         if (fs::is_directory(path) || !path.has_filename()) path /= "ingot.toml";
@@ -99,6 +162,9 @@ private:
     std::string driver_;
     std::string base_;
     Strings tables_;
+    std::optional<Strings> from_host_;
+    std::string from_image_;
+    bool no_pins_ = false;
     bool host_ = false;
     bool force_ = false;
 };

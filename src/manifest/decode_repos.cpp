@@ -106,7 +106,18 @@ void read_keys(Repo& repo, const Value& table, const Sources& sources) {
     settle_layout(repo);
 }
 
-/// The release other than `base` that a suite or one of NVIDIA's folders names; empty if none.
+void refuse_foreign(const Repo& repo, const DistributionRelease& base) {
+    const std::string other = foreign_release(repo, base);
+    if (other.empty()) return;
+    throw InputError(repo.origin,
+                     fmt::format("repository `{}` is for {}, but the base is {} ({})", repo.id,
+                                 other, base.name(), base.codename),
+                     "Use a preset or `{{codename}}` to follow the base, or insist with "
+                     "`foreign = true`.");
+}
+
+}  // namespace
+
 std::string foreign_release(const Repo& repo, const DistributionRelease& base) {
     const Strings folders = split(repo.url + "/" + repo.suites.front(), '/');
     for (std::size_t i = 1; i < folders.size(); ++i) {
@@ -126,18 +137,6 @@ std::string foreign_release(const Repo& repo, const DistributionRelease& base) {
     }
     return {};
 }
-
-void refuse_foreign(const Repo& repo, const DistributionRelease& base) {
-    const std::string other = foreign_release(repo, base);
-    if (other.empty()) return;
-    throw InputError(repo.origin,
-                     fmt::format("repository `{}` is for {}, but the base is {} ({})", repo.id,
-                                 other, base.name(), base.codename),
-                     "Use a preset or `{{codename}}` to follow the base, or insist with "
-                     "`foreign = true`.");
-}
-
-}  // namespace
 
 std::vector<Repo> decode_repos(Value& document, const DistributionRelease& release,
                                const std::string& arch, const Sources& sources) {

@@ -10,4 +10,7 @@ namespace ingot {
 std::vector<Repo> decode_repos(Value& document, const DistributionRelease& release,
                                const std::string& arch, const Sources& sources);
 
+/// The release other than `base` that a suite or one of NVIDIA's folders names; empty if none.
+std::string foreign_release(const Repo& repo, const DistributionRelease& base);
+
 }  // namespace ingot
