@@ -4,7 +4,6 @@
 #include <set>
 
 #include "adopt/parts.hpp"
-#include "resolve/provided.hpp"
 
 namespace ingot {
 namespace {
