@@ -31,15 +31,16 @@ Strings related_names(const std::string& field, char separator) {
 InstalledDebs read_installed(const ImageFiles& files, Adoption& adoption) {
     InstalledDebs debs;
     std::map<std::string, Strings> left_out;
-    for (Paragraph& fields : parse_paragraphs(files.read("/var/lib/dpkg/status").value_or(""))) {
-        const std::string &name = fields["package"], &arch = fields["architecture"];
-        if (glob_match("* @(not-installed|config-files)", fields["status"])) continue;
-        InstalledDeb deb{.version = fields["version"],
-                         .essential = fields["essential"] == "yes",
-                         .held = fields["status"].starts_with("hold"),
-                         .provides = related_names(fields["provides"], ',')};
+    for (const Paragraph& fields :
+         parse_paragraphs(files.read("/var/lib/dpkg/status").value_or(""))) {
+        const std::string name = fields.get("package"), arch = fields.get("architecture");
+        if (glob_match("* @(not-installed|config-files)", fields.get("status"))) continue;
+        InstalledDeb deb{.version = fields.get("version"),
+                         .essential = fields.get("essential") == "yes",
+                         .held = fields.get("status").starts_with("hold"),
+                         .provides = related_names(fields.get("provides"), ',')};
         for (const char* field : {"pre-depends", "depends"}) {
-            for (const std::string& group : split(fields[field], ',')) {
+            for (const std::string& group : split(fields.get(field), ',')) {
                 if (!trim(group).empty()) deb.depends.push_back(related_names(group, '|'));
             }
         }
@@ -67,10 +68,10 @@ DebNames manual_debs(const ImageFiles& files, const InstalledDebs& debs, const s
     if (!states) return {};
     DebNames names;
     for (const auto& entry : debs) names.insert(entry.first);
-    for (Paragraph& fields : parse_paragraphs(*states)) {
-        const std::string& own = fields["architecture"];
-        if (fields["auto-installed"] == "1" && (own == arch || own == "all" || own.empty())) {
-            names.erase(fields["package"]);
+    for (const Paragraph& fields : parse_paragraphs(*states)) {
+        const std::string own = fields.get("architecture");
+        if (fields.get("auto-installed") == "1" && (own == arch || own == "all" || own.empty())) {
+            names.erase(fields.get("package"));
         }
     }
     return names;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "adopt/adopt.hpp"
+#include "base/paragraphs.hpp"
 #include "fetch/apt_sources.hpp"
 #include "manifest/syntax.hpp"
 

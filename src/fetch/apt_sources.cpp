@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/paragraphs.hpp"
+
 namespace ingot {
 namespace {
 
@@ -26,37 +28,19 @@ void add_one_line_entry(std::string_view line, std::vector<AptSourceEntry>& entr
     entries.push_back(std::move(entry));
 }
 
-void add_deb822_entries(Paragraph& fields, std::vector<AptSourceEntry>& entries) {
-    if (glob_match("@(no|false|off|0|without|disable)", to_lower(fields["enabled"]))) return;
-    if (std::ranges::count(split_words(fields["types"]), "deb") == 0) return;
-    for (const std::string& url : split_words(fields["uris"])) {
-        for (const std::string& suite : split_words(fields["suites"])) {
-            entries.push_back({url, suite, split_words(fields["components"]),
-                               split_words(fields["architectures"]), fields["signed-by"]});
+void add_deb822_entries(const Paragraph& fields, std::vector<AptSourceEntry>& entries) {
+    if (glob_match("@(no|false|off|0|without|disable)", to_lower(fields.get("enabled")))) return;
+    if (std::ranges::count(split_words(fields.get("types")), "deb") == 0) return;
+    for (const std::string& url : split_words(fields.get("uris"))) {
+        for (const std::string& suite : split_words(fields.get("suites"))) {
+            entries.push_back({url, suite, split_words(fields.get("components")),
+                               split_words(fields.get("architectures")),
+                               replace_all(fields.get("signed-by"), "\n.\n", "\n\n")});
         }
     }
 }
 
 }  // namespace
-
-std::vector<Paragraph> parse_paragraphs(std::string_view text) {
-    std::vector<Paragraph> paragraphs;
-    std::string* value = nullptr;
-    for (const std::string& line : split_lines(text)) {
-        if (line.starts_with('#')) continue;
-        const std::size_t colon = line.find(':');
-        if (trim(line).empty()) {
-            value = nullptr;
-        } else if (line.starts_with(' ') || line.starts_with('\t')) {
-            if (value != nullptr) value->append("\n").append(trim(line) == "." ? "" : trim(line));
-        } else if (colon != std::string::npos) {
-            if (value == nullptr) paragraphs.emplace_back();
-            value = &paragraphs.back()[to_lower(line.substr(0, colon))];
-            *value = trim(std::string_view(line).substr(colon + 1));
-        }
-    }
-    return paragraphs;
-}
 
 std::vector<AptSourceEntry> parse_apt_sources(std::string_view name, std::string_view text) {
     if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
@@ -64,7 +48,7 @@ std::vector<AptSourceEntry> parse_apt_sources(std::string_view name, std::string
     if (name.ends_with(".list")) {
         for (const std::string& line : split_lines(text)) add_one_line_entry(line, entries);
     } else if (name.ends_with(".sources")) {
-        for (Paragraph& fields : parse_paragraphs(text)) add_deb822_entries(fields, entries);
+        for (const Paragraph& fields : parse_paragraphs(text)) add_deb822_entries(fields, entries);
     }
     return entries;
 }

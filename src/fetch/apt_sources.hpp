@@ -1,15 +1,8 @@
 #pragma once
 
-#include <map>
-
 #include "base/text.hpp"
 
 namespace ingot {
-
-/// A deb822 paragraph, by field name in lower case. The lines of a value are trimmed.
-using Paragraph = std::map<std::string, std::string>;
-
-std::vector<Paragraph> parse_paragraphs(std::string_view text);
 
 /// One suite of binary packages that apt is told to use.
 struct AptSourceEntry {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "inventory/paragraphs.hpp"
+#include "base/paragraphs.hpp"
 
 namespace ingot {
 namespace {

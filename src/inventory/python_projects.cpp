@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/paragraphs.hpp"
 #include "inventory/debs.hpp"
-#include "inventory/paragraphs.hpp"
 #include "manifest/requirement.hpp"
 #include "python/core_metadata.hpp"
 

@@ -1,4 +1,4 @@
-#include "inventory/paragraphs.hpp"
+#include "base/paragraphs.hpp"
 
 #include <algorithm>
 
