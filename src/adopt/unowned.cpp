@@ -18,7 +18,7 @@ constexpr std::array generated_globs = {
     "*/@(gschemas.compiled|hwdb.bin|locale-archive|fonts.dir|fonts.scale|encodings.dir|.uuid)",
     "/usr/lib/modules/*/@(modules.*|updates/dkms/*|initrd)",
     "/usr/share/@(mime/*|info/dir?(.old)|ingot/*)",
-    "/usr/local/man",
+    "/usr/@(local/man|lib/ccache/*)",
 };
 
 /// Receives a path that is no directory, and its target if it is a link.

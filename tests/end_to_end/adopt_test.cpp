@@ -157,7 +157,7 @@ TEST_F(FromHost, ReadsARealWorkstation) {
     const Value manifest = adopt();
     EXPECT_EQ(manifest.at("base").string(), "ubuntu:16.04");
     EXPECT_THAT(manifest.at("apt").at("packages").strings(),
-                AllOf(testing::Contains("cuda"), Not(testing::Contains("libc6"))));
+                AllOf(testing::Contains("cuda-9-0"), Not(testing::Contains("libc6"))));
     EXPECT_THAT(gaps, testing::Contains(HasSubstr("packages for i386")));
 }
 
