@@ -114,8 +114,8 @@ private:
         const std::string label =
             place.width < 9 || place.height < 8
                 ? ""
-                : fmt::format(R"(<text x="4" y="14">{}</text><text x="4" y="29">{}</text>)", name,
-                              size);
+                : fmt::format(R"(<text x="4" y="14">{}</text><text x="4" y="29">{}</text>)",
+                              html_text(replace_all(item.key, "python:", "")), size);
         return fmt::format(R"(<a href="#{}" class="{}"><title>{}: {}, {}</title>)"
                            R"(<svg x="{:.3f}%" y="{:.3f}%" width="{:.3f}%" height="{:.3f}%">)"
                            R"(<rect width="100%" height="100%"/>{}</svg></a>)",
