@@ -38,7 +38,7 @@ Findings unused_waivers(const Manifest& manifest, const Findings& findings) {
         const auto is_under = [&](const Finding& finding) {
             return finding.id == entry.first && !finding.waived.empty();
         };
-        if (is_advisory(entry.first) || std::ranges::any_of(findings, is_under)) continue;
+        if (is_audit_id(entry.first) || std::ranges::any_of(findings, is_under)) continue;
         notes.push_back({.id = "unused-waiver",
                          .level = Finding::Level::note,
                          .reason = fmt::format("the waiver of {} silences nothing", entry.first),

@@ -38,14 +38,15 @@ std::string last_day(const Value& value) {
 
 }  // namespace
 
-bool is_advisory(const std::string& id) {
-    return pattern_found(R"(\A([A-Z]{3,8}-\d+(-\d+)+|GHSA(-[a-z0-9]{4}){3})\z)", id);
+bool is_audit_id(const std::string& id) {
+    return pattern_found(R"(\A(([A-Z]{3,8}-){1,2}\d+(-\d+)+|GHSA(-[a-z0-9]{4}){3})\z)", id) ||
+           id == "outdated" || id == "gone" || id == "key-expiry";
 }
 
 std::map<std::string, Waiver> decode_waivers(const Value& document) {
     std::map<std::string, Waiver> waivers;
     for (const auto& [id, table] : fields::entries(document, "waive")) {
-        if (!is_advisory(id)) require_rule(id, table.origin);
+        if (!is_audit_id(id)) require_rule(id, table.origin);
         const Value& reason = fields::required(table, "reason", "waiver", id);
         const Value* until = table.find("until");
         waivers[id] = {.reason = std::string(trim(reason.string())),

@@ -1,0 +1,228 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "audit/fix.hpp"
+#include "audit/reports.hpp"
+#include "audit/upkeep.hpp"
+#include "base/json.hpp"
+#include "cli/commands.hpp"
+#include "cli/locked_project.hpp"
+#include "inventory/subject.hpp"
+#include "lock/changes.hpp"
+#include "lock/lock_file.hpp"
+
+namespace ingot {
+namespace {
+
+/// One image to audit, with its part of the manifest if there is one.
+struct AuditTarget {
+    Audit audit;
+    fs::path project;
+    std::optional<Manifest> manifest;
+};
+
+std::vector<AuditTarget> audit_targets(Invocation& invocation, const std::string& path) {
+    const Contents contents(invocation.store());
+    const SubjectFilter filter{invocation.flags().variant, invocation.flags().arch};
+    std::vector<AuditTarget> targets;
+    std::optional<OpenProject> opened;
+    for (Subject& subject : open_subject(path, filter, contents, invocation.reporter())) {
+        AuditTarget& target = targets.emplace_back();
+        target.audit = {.inventory = std::move(subject.inventory), .file = path};
+        const std::optional<LockedImage>& lock = target.audit.inventory.lock;
+        if (!lock || !fs::is_regular_file(subject.manifest)) continue;
+        target.audit.file = lock_path(subject.manifest);
+        target.project = subject.manifest;
+        if (!opened) opened = open_project(subject.manifest);
+        for (const Manifest& image : opened->project.images) {
+            if (image.variant == lock->variant && image.arch == lock->arch) target.manifest = image;
+        }
+    }
+    return targets;
+}
+
+class AuditCommand : public Command {
+public:
+    std::vector<Argument> arguments() override {
+        return {
+            {"SUBJECT", "Manifests, locks, images or roots (default: ingot.toml)", &subjects_},
+            {"--osv", "OSV records to use instead of osv.dev's: a folder, zip or file", &osv_},
+            {"--fail-on",
+             "A severity, fixable, stages, outdated, gone, end-of-life, key-expiry, not-assessed "
+             "or none (default: low,fixable,gone,end-of-life)",
+             &fail_on_},
+            {"--policy", "A TOML file with fail-on, max-age-days and waivers", &policy_file_},
+            {"--fix", "Make the smallest change to the lock that clears what has a fix", &fix_},
+            {"--format", "text, json, sarif or html", &format_},
+            {"-o,--output", "Write the report to this file", &output_}};
+    }
+
+    int run(Invocation& invocation) override {
+        take_options(invocation);
+        std::vector<AuditTarget> targets = open_targets(invocation);
+        if (fix_) {
+            for (const std::string& subject : subjects_) fix(invocation, subject);
+            targets = open_targets(invocation);
+        }
+        std::vector<Audit> audits;
+        Strings failures;
+        for (AuditTarget& target : targets) {
+            Audit& audit = target.audit;
+            advisories_.assess(audit, now_, policy_.max_age_days);
+            audit_upkeep(audit, target.manifest ? &*target.manifest : nullptr,
+                         invocation.settings(), invocation.fetcher(), invocation.store(),
+                         invocation.reporter(), now_);
+            for (const std::string& reason : policy_for(target.manifest).judge(audit, now_)) {
+                failures.push_back(fmt::format("{}: {}", audit.inventory.label, reason));
+            }
+            if (fix_ && target.manifest) {
+                for (const std::string& line : why_unfixed(*target.manifest, audit)) {
+                    unfixed_.push_back(fmt::format("{}: {}", audit.inventory.label, line));
+                }
+            }
+            audits.push_back(std::move(audit));
+        }
+        report(invocation, audits, failures);
+        if (failures.empty()) return 0;
+        throw CheckError("the audit failed:\n  " + join(failures, "\n  "),
+                         fix_ ? "Lift what holds a fix back, or add a `[waive.ID]`."
+                              : "`ingot audit --fix` updates a lock, and `[waive.ID]` accepts a "
+                                "finding.");
+    }
+
+private:
+    void take_options(const Invocation& invocation) {
+        if (subjects_.empty()) subjects_ = {"ingot.toml"};
+        const Strings formats = {"text", "json", "sarif", "html"};
+        const std::string extension = split(output_, '.').back();
+        if (format_.empty() && invocation.flags().json) format_ = "json";
+        if (format_.empty())
+            format_ = std::ranges::count(formats, extension) > 0 ? extension : "text";
+        if (std::ranges::count(formats, format_) == 0) {
+            throw InputError(fmt::format("there is no report format `{}`", format_),
+                             "Choose text, json, sarif or html.");
+        }
+        if (invocation.flags().json && format_ != "json" && output_.empty()) {
+            throw InputError(fmt::format("--json and --format {} both want the output", format_),
+                             "Leave one out, or add `-o FILE`.");
+        }
+        if (!policy_file_.empty()) policy_ = read_audit_policy(policy_file_);
+        if (!fail_on_.empty()) policy_.set_fail_on(fail_on_, {"--fail-on"});
+    }
+
+    /// Also reads the advisories, unless those at hand cover the same packages.
+    std::vector<AuditTarget> open_targets(Invocation& invocation) {
+        std::vector<AuditTarget> targets;
+        for (const std::string& subject : subjects_) {
+            for (AuditTarget& target : audit_targets(invocation, subject)) {
+                if (fix_ && target.project.empty()) {
+                    throw InputError(
+                        fmt::format("--fix needs a manifest, and {} has none", subject),
+                        "Name the manifest that it was built from.");
+                }
+                targets.push_back(std::move(target));
+            }
+        }
+        const auto is_covered = [&](const AuditTarget& target) {
+            return advisories_.has_wanted(target.audit.inventory);
+        };
+        if (std::ranges::all_of(targets, is_covered)) return targets;
+        advisories_ = {};
+        for (const AuditTarget& target : targets) advisories_.want(target.audit.inventory);
+        for (const std::string& path : osv_) advisories_.read(path, invocation.reporter());
+        if (osv_.empty()) advisories_.download(invocation.fetcher(), invocation.reporter());
+        return targets;
+    }
+
+    [[nodiscard]] AuditPolicy policy_for(const std::optional<Manifest>& manifest) const {
+        AuditPolicy policy = policy_;
+        if (manifest) policy.waivers.insert(manifest->waivers.begin(), manifest->waivers.end());
+        return policy;
+    }
+
+    void fix(Invocation& invocation, const std::string& subject) {
+        const fs::path path = audit_targets(invocation, subject).at(0).project;
+        if (!fixed_projects_.insert(fs::canonical(path)).second) return;
+        const OpenProject opened = open_project(path);
+        require_current_lock(opened);
+        const Lock before = opened.lock.value_or(Lock());
+        std::optional<Sandbox> sandbox;
+        if (std::ranges::any_of(opened.project.images, locks_in_sandbox)) sandbox.emplace();
+        Locker locker(invocation.settings(), invocation.fetcher(), invocation.store(),
+                      invocation.reporter(), sandbox ? &*sandbox : nullptr, now_);
+        Checks checks(invocation.reporter());
+        Lock lock = before;
+        for (const Manifest* manifest : invocation.selected(opened.project)) {
+            for (LockedImage& image : lock.images) {
+                if (image.variant != manifest->variant || image.arch != manifest->arch) continue;
+                LockedImage fixed =
+                    fix_image(*manifest, image, advisories_, policy_for(*manifest), locker, now_);
+                if (fixed != image) checks.judge(*manifest, fixed);
+                image = std::move(fixed);
+            }
+        }
+        save_lock(opened, lock);
+        for (const PackageChange& change : package_changes(before, lock)) keep(path, "", change);
+        for (const PackageChange& change : wheel_changes(before, lock))
+            keep(path, "python:", change);
+    }
+
+    void keep(const fs::path& manifest, const std::string& prefix, const PackageChange& change) {
+        const std::string lock = lock_path(manifest);
+        const auto shown = [](const std::string& text) { return text.empty() ? "absent" : text; };
+        const auto value = [](const std::string& text) { return text.empty() ? Value() : text; };
+        change_lines_ += fmt::format("{} ({}): {}{} {} -> {}\n", lock, change.image, prefix,
+                                     change.name, shown(change.from), shown(change.to));
+        changes_.emplace_back(Value::Table{{"lock", lock},
+                                           {"image", change.image},
+                                           {"name", prefix + change.name},
+                                           {"from", value(change.from)},
+                                           {"to", value(change.to)}});
+    }
+
+    void report(Invocation& invocation, const std::vector<Audit>& audits, const Strings& failures) {
+        Value json = audit_json(audits);
+        json.table()["failures"] = failures;
+        if (fix_) json.table()["fix"] = Value::Table{{"changes", changes_}, {"unfixed", unfixed_}};
+        std::string fixes = fix_ && changes_.empty() ? "No lock changed\n" : change_lines_;
+        for (const std::string& line : unfixed_) fixes += line + '\n';
+        std::string text;
+        if (format_ == "text") text = fixes + audit_text(audits);
+        if (format_ == "json") text = to_json(json, 2) + '\n';
+        if (format_ == "sarif") text = to_json(audit_sarif(audits, INGOT_VERSION), 2) + '\n';
+        if (format_ == "html") text = audit_html(audits);
+        if (!output_.empty()) {
+            write_file(fs::absolute(output_), text);
+            text = fmt::format("{}Wrote {}\n", fixes, output_);
+        } else if (fix_ && (format_ == "sarif" || format_ == "html")) {
+            invocation.reporter().note(trim(fixes));
+        }
+        invocation.print(json, text);
+    }
+
+    Strings subjects_;
+    Strings osv_;
+    Strings fail_on_;
+    std::string policy_file_;
+    std::string format_;
+    std::string output_;
+    bool fix_ = false;
+
+    std::int64_t now_ = std::time(nullptr);
+    AuditPolicy policy_;
+    Advisories advisories_;
+    std::set<fs::path> fixed_projects_;
+    Value::Array changes_;
+    std::string change_lines_;
+    Strings unfixed_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> audit_command() {
+    return std::make_unique<AuditCommand>();
+}
+
+}  // namespace ingot
