@@ -184,6 +184,7 @@ private:
 
     void report(Invocation& invocation, const std::vector<Audit>& audits, const Strings& failures) {
         Value json = audit_json(audits);
+        json.table()["failed"] = !failures.empty();
         json.table()["failures"] = failures;
         if (fix_) json.table()["fix"] = Value::Table{{"changes", changes_}, {"unfixed", unfixed_}};
         std::string fixes = fix_ && changes_.empty() ? "No lock changed\n" : change_lines_;
