@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "base/archive_reader.hpp"
 #include "base/json.hpp"
+#include "base/worker_pool.hpp"
 
 namespace ingot {
 namespace {
@@ -71,22 +73,33 @@ void Advisories::download(Fetcher& fetcher, Reporter& reporter) {
 }
 
 void Advisories::read_file_or_zip(const fs::path& path, const std::string& name) {
-    std::string text(2, '\0');
-    text.resize(File::open(path).read(text));
-    if (text != "PK") return add(read_file(path), name);
+    std::string magic(2, '\0');
+    magic.resize(File::open(path).read(magic));
+    std::mutex adding;
+    if (magic != "PK") return add(read_file(path), name, adding);
     ArchiveReader zip(path, name);
+    WorkerPool pool(jobs_);
+    std::deque<std::future<void>> pending;
     while (const std::optional<ArchiveEntry> entry = zip.next()) {
         if (entry->type != ArchiveEntry::Type::file || !is_record_name(entry->path)) continue;
-        text.clear();
+        std::string text;
         zip.read_rest([&](std::string_view piece) { text += piece; });
-        add(text, fmt::format("{} in {}", entry->path, name));
+        pending.push_back(pool.submit(0, [&, json = std::move(text), file = entry->path] {
+            add(json, fmt::format("{} in {}", file, name), adding);
+        }));
+        if (pending.size() < std::size_t{8} * jobs_) continue;
+        pending.front().get();
+        pending.pop_front();
     }
+    for (std::future<void>& task : pending) task.get();
 }
 
-void Advisories::add(std::string_view json, const std::string& name) {
+void Advisories::add(std::string_view json, const std::string& name, std::mutex& adding) {
     try {
         // Every value would hold a copy of the file's name.
-        add(parse_json(json, ""));
+        const Value record = parse_json(json, "");
+        const std::scoped_lock guard(adding);
+        add(record);
     } catch (const InputError& error) {
         throw InputError(fmt::format("{} is not an OSV record: {}", name, error.what()),
                          osv_remedy);

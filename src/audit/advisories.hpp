@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "audit/osv_record.hpp"
 #include "fetch/fetcher.hpp"
 
@@ -11,11 +13,14 @@ std::optional<OsvPackage> osv_package(const Inventory& inventory, const Item& it
 /// What OSV data says about the packages of some images, at any version. The rest is only counted.
 class Advisories {
 public:
+    /// A zip's records are parsed on `jobs` threads, none of which outlives a call.
+    explicit Advisories(unsigned jobs = 1) : jobs_(jobs) {}
+
     /// Names an image's packages. Records that were read earlier are not looked at again.
     void want(const Inventory& inventory);
     [[nodiscard]] bool has_wanted(const Inventory& inventory) const;
 
-    /// Reads a JSON record, a zip of them, or a folder of either, one record at a time.
+    /// Reads a JSON record, a zip of them, or a folder of either, a few records at a time.
     void read(const fs::path& path, Reporter& reporter);
     /// Reads osv.dev's dumps of the wanted ecosystems. Their mirror has the id "osv".
     void download(Fetcher& fetcher, Reporter& reporter);
@@ -35,9 +40,10 @@ private:
     };
 
     void read_file_or_zip(const fs::path& path, const std::string& name);
-    void add(std::string_view json, const std::string& name);
+    void add(std::string_view json, const std::string& name, std::mutex& adding);
     void add(const Value& record);
 
+    unsigned jobs_;
     std::map<std::string, Feed> feeds_;
 };
 

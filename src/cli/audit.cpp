@@ -129,7 +129,7 @@ private:
             return advisories_.has_wanted(target.audit.inventory);
         };
         if (std::ranges::all_of(targets, is_covered)) return targets;
-        advisories_ = {};
+        advisories_ = Advisories(invocation.settings().jobs);
         for (const AuditTarget& target : targets) advisories_.want(target.audit.inventory);
         for (const std::string& path : osv_) advisories_.read(path, invocation.reporter());
         if (osv_.empty()) advisories_.download(invocation.fetcher(), invocation.reporter());

@@ -42,7 +42,7 @@ protected:
         Audit result{.inventory = {.distribution = words[0], .release = words[1], .items = {item}}};
         Reporter reporter;
         if (!advisories_.has_wanted(result.inventory)) {
-            advisories_ = {};
+            advisories_ = Advisories();
             advisories_.want(result.inventory);
             advisories_.read(data_ / words[0], reporter);
         }
