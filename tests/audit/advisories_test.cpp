@@ -28,7 +28,7 @@ protected:
     Audit audit(const std::string& base, const std::string& name, const std::string& version) {
         const Strings words = split_words(base);
         Item item{.name = "binary",
-                  .version = "9:9",
+                  .version = "9:9+" + version,
                   .publisher = Item::Publisher::distribution,
                   .source = name,
                   .source_version = version};
@@ -77,10 +77,10 @@ debian 12 intel-microcode 3.20230808.1~deb12u1 DSA-5474-1 unknown
 ubuntu 18.04 wayland 1.16.0-1ubuntu1.1~18.04.4 CVE-2021-3782 medium
 ubuntu 20.04 wayland 1.18.0-1ubuntu0.1 CVE-2021-3782 medium
 ubuntu 22.04 wayland 1.20.0-1ubuntu0.1 CVE-2021-3782 medium
-ubuntu 18.04 shadow 1:4.5-1ubuntu2.4 CVE-2013-4235 low
-ubuntu 20.04 shadow 1:4.8.1-1ubuntu5.20.04.3 CVE-2013-4235 low
+ubuntu 18.04 shadow 1:4.5-1ubuntu2.4 CVE-2013-4235 unknown
+ubuntu 20.04 shadow 1:4.8.1-1ubuntu5.20.04.3 CVE-2013-4235 unknown
 ubuntu 22.04 shadow 1:4.8.1-2ubuntu2.1 CVE-2013-4235 low
-ubuntu 16.04 shadow 1:4.2-3.1ubuntu5.5+esm2 CVE-2013-4235 low
+ubuntu 16.04 shadow 1:4.2-3.1ubuntu5.5+esm2 CVE-2013-4235 unknown
 ubuntu 22.04 openssh 1:8.9p1-3ubuntu0.10 CVE-2024-6387 unknown
 ubuntu 24.04 openssh 1:9.6p1-3ubuntu13.3 CVE-2024-6387 unknown
 ubuntu 22.04 linux-nvidia-6.8 6.8.0-1017.19~22.04.1 USN-7095-1 unknown
