@@ -119,9 +119,13 @@ private:
         const LockedPackage* chosen = best.find_package(deb.name);
         if (chosen == nullptr || is_a_first_fix(deb, chosen->source_version)) return false;
         Manifest lower = steered;
-        lower.apt.constraints.push_back({.name = deb.name,
-                                         .rules = {{VersionRule::Relation::less, chosen->version}},
-                                         .text = fmt::format("{}<{}", deb.name, chosen->version)});
+        for (const LockedPackage& binary : best.packages) {
+            if (binary.source != chosen->source) continue;
+            lower.apt.constraints.push_back(
+                {.name = binary.name,
+                 .rules = {{VersionRule::Relation::less, binary.version}},
+                 .text = fmt::format("{}<{}", binary.name, binary.version)});
+        }
         std::optional<LockedImage> older = attempt(lower, names, {});
         if (!older || std::ranges::any_of(debs, [&](const Item* other) {
                 return flaws_in(*other, *older) > flaws_in(*other, best);
