@@ -108,9 +108,9 @@ print(JsonStrictValidator(SchemaVersion.V1_5).validate_str(open(sys.argv[2]).rea
 )";
 
 /// Each deb and Python project that syft finds, with what Grype matches it by.
-Strings packages_seen_by_syft(const std::string& source) {
-    const Value scan = parse_json(output_of({"env", "SYFT_CHECK_FOR_APP_UPDATE=false", "syft",
-                                             "scan", "-q", source, "-o", "syft-json"}),
+Strings packages_seen_by_syft(const std::string& verb, const std::string& source) {
+    const Value scan = parse_json(output_of({"env", "SYFT_CHECK_FOR_APP_UPDATE=false", "syft", verb,
+                                             "-q", source, "-o", "syft-json"}),
                                   "syft's output");
     Strings packages;
     for (const Value& artifact : scan.at("artifacts").array()) {
@@ -144,11 +144,11 @@ TEST_F(Debian, DISABLED_SbomsPassTheSchemasAndEqualSyftsScan) {
                          cyclonedx}),
               "");
 
-    const Strings scanned = packages_seen_by_syft("dir:" + path("out/rootfs").native());
+    const Strings scanned = packages_seen_by_syft("scan", "dir:" + path("out/rootfs").native());
     EXPECT_THAT(scanned, testing::Contains(testing::StartsWith("pkg:pypi/jinja2@")));
     EXPECT_THAT(scanned, testing::Contains(testing::EndsWith("debian-12&upstream=openssl")));
-    EXPECT_EQ(join(packages_seen_by_syft("sbom:" + spdx), "\n"), join(scanned, "\n"));
-    EXPECT_EQ(join(packages_seen_by_syft("sbom:" + cyclonedx), "\n"), join(scanned, "\n"));
+    EXPECT_EQ(join(packages_seen_by_syft("convert", spdx), "\n"), join(scanned, "\n"));
+    EXPECT_EQ(join(packages_seen_by_syft("convert", cyclonedx), "\n"), join(scanned, "\n"));
     EXPECT_THAT(read_file(spdx), AllOf(HasSubstr("SPDXRef-OperatingSystem-"),
                                        HasSubstr("built package from: glibc 2.")));
     EXPECT_THAT(read_file(cyclonedx),
