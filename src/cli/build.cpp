@@ -3,8 +3,10 @@
 #include "assemble/stages.hpp"
 #include "cli/builder.hpp"
 #include "cli/commands.hpp"
+#include "cli/several.hpp"
 #include "cli/test_report.hpp"
 #include "sbom/attestor.hpp"
+#include "verify/rebuild.hpp"
 
 namespace ingot {
 namespace {
@@ -21,6 +23,17 @@ Compression parse_compression(const std::string& name) {
     if (name == "gzip") return Compression::gzip;
     if (name == "zstd") return Compression::zstd;
     throw InputError("--compression takes gzip or zstd, not " + name);
+}
+
+void require_distinct_names(const Strings& manifests) {
+    std::map<fs::path, std::string> first;
+    for (const std::string& path : manifests) {
+        const auto [earlier, is_new] = first.emplace(fs::path(path).stem(), path);
+        if (is_new) continue;
+        throw InputError(
+            fmt::format("{} and {} would share an output folder", earlier->second, path),
+            "Rename one, or build them one by one with --output.");
+    }
 }
 
 /// Describes one built image in `json` and `text`.
@@ -55,25 +68,35 @@ void describe(const Manifest& image, const fs::path& folder, const BuildResult& 
 class BuildCommand : public Command {
 public:
     std::vector<Argument> arguments() override {
-        return {{"MANIFEST", "The manifest (default: ingot.toml)", &manifest_},
+        return {{"MANIFEST", "The manifests (default: ingot.toml)", &manifests_},
                 {"-f,--format", "Formats to write instead of the manifest's, as F,F", &formats_},
                 {"-o,--output", "The folder for the outputs (default: output/NAME)", &output_},
                 {"--compression", "gzip or zstd, instead of the manifest's", &compression_},
                 {"--stage", "Build only this stage, and print where its result is", &stage_},
                 {"--sign", "Sign the checksums and provenance with this PEM key", &sign_},
                 {"--no-test", "Don't run the manifest's tests", &no_test_},
+                {"--rebuild", "Build again from cold, and name each file that differs", &rebuild_},
                 {"--locked", "Fail if the lock would have to change", &locked_},
                 {"--timings", "Show when each phase ran, and for how long", &timings_}};
     }
 
     int run(Invocation& invocation) override {
+        require_distinct_names(manifests_);
+        return for_each_manifest(invocation, manifests_, [this](Invocation& own, const auto& path) {
+            return build(own, path);
+        });
+    }
+
+private:
+    int build(Invocation& invocation, const std::string& manifest) {
         const std::vector<Format> formats = parse_formats(formats_);
         if (!compression_.empty()) parse_compression(compression_);
         attestor_ = Attestor(sign_);
-        Builder builder(invocation, manifest_, locked_);
+        Builder builder(invocation, manifest, locked_);
         const Project& project = builder.project();
         const std::vector<const Manifest*> images = invocation.selected(project);
         builder.check(images);
+        if (manifests_.size() > 1 && !output_.empty()) output_ = fs::path(output_) / project.name;
         if (!stage_.empty()) return build_stage(invocation, builder, images);
 
         Value::Array json;
@@ -90,6 +113,7 @@ public:
                 const BuildResult built = attestor_.build(project.path, input, request);
                 describe(*image, request.folder, built, json, text);
                 json.back().table()["findings"] = builder.checks().lint(built.image, input);
+                if (rebuild_) json.back().table()["unstable"] = rebuild(built.image, input, text);
                 Steps steps(input.tools, input.lock);
                 json.back().table()["tests"] =
                     no_test_ ? Value::Array()
@@ -103,10 +127,23 @@ public:
         }
         invocation.print(result, text);
         report.require_no_failure(builder.checks());
-        return 0;
+        if (is_reproducible_) return 0;
+        throw CheckError("the second build differs from the first",
+                         "Make those steps deterministic, or list what they write under `state`.");
     }
 
-private:
+    Value rebuild(const Image& image, const BuildInput& input, std::string& text) {
+        Value::Array json;
+        for (const auto& [path, difference, step] : rebuild_differences(image, input)) {
+            json.emplace_back(
+                Value::Table{{"path", path}, {"difference", difference}, {"step", step}});
+            text += fmt::format("  differs {} ({}), written by {}\n", path, difference, step);
+            is_reproducible_ = false;
+        }
+        if (json.empty()) text += "  a second build gave the same files\n";
+        return json;
+    }
+
     int build_stage(Invocation& invocation, Builder& builder,
                     const std::vector<const Manifest*>& images) const {
         Value::Array json;
@@ -128,7 +165,9 @@ private:
     }
 
     std::string stage_;
-    std::string manifest_ = "ingot.toml";
+    Strings manifests_;
+    bool rebuild_ = false;
+    bool is_reproducible_ = true;
     Strings formats_;
     std::string output_;
     std::string compression_;

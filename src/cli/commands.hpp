@@ -8,6 +8,7 @@ namespace ingot {
 
 std::unique_ptr<Command> init_command();
 std::unique_ptr<Command> show_command();
+std::unique_ptr<Command> why_command();
 std::unique_ptr<Command> lock_command();
 std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> build_command();

@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/locked_project.hpp"
+#include "cli/several.hpp"
 #include "lock/changes.hpp"
 #include "lock/lock_file.hpp"
 #include "locking/project_lock.hpp"
@@ -82,7 +83,7 @@ std::string summary(const LockedImage& image) {
 class LockCommand : public Command {
 public:
     std::vector<Argument> arguments() override {
-        return {{"MANIFEST", "The manifest (default: ingot.toml)", &manifest_},
+        return {{"MANIFEST", "The manifests (default: ingot.toml)", &manifests_},
                 {"--update", "Move these packages and sources, or all, to their newest", &update_},
                 {"--stage", "Update this stage's pins instead of the image's", &stages_},
                 {"--check", "Write nothing, and exit 1 if the lock would change", &check_}};
@@ -90,14 +91,26 @@ public:
 
     int run(Invocation& invocation) override {
         const Update update = take_update();
-        OpenProject opened = open_project(manifest_);
-        if (update.everything && stages_.empty()) opened.project = load_project(manifest_);
+        if (manifests_.empty()) manifests_ = {"ingot.toml"};
+        Lock all;
+        for (const std::string& manifest : update.packages.empty() ? Strings() : manifests_) {
+            const Lock lock = read_lock(lock_path(manifest)).value_or(Lock());
+            all.images.insert(all.images.end(), lock.images.begin(), lock.images.end());
+        }
+        for (const std::string& name : update.packages) {
+            if (!all.images.empty()) require_locked(all, name, stages_);
+        }
+        return for_each_manifest(invocation, manifests_, [&](Invocation& own, const auto& path) {
+            return lock_one(own, path, update);
+        });
+    }
+
+private:
+    int lock_one(Invocation& invocation, const std::string& manifest, const Update& update) {
+        OpenProject opened = open_project(manifest);
+        if (update.everything && stages_.empty()) opened.project = load_project(manifest);
         for (const std::string& name : stages_)
             require_stage(opened.project, opened.lock.value_or(Lock()), name);
-        if (opened.lock) {
-            for (const std::string& name : update.packages)
-                require_locked(*opened.lock, name, stages_);
-        }
         if (check_ && !update_) return check(invocation, opened);
         std::optional<Sandbox> sandbox;
         const std::vector<Manifest>& images = opened.project.images;
@@ -110,19 +123,15 @@ public:
         return check_ && changed ? 1 : 0;
     }
 
-private:
-    /// `--update` takes every word after it, so the manifest may be among them.
+    /// `--update` takes every word after it, so manifests may be among them.
     Update take_update() {
         Strings names = update_.value_or(Strings());
         std::erase(names, "");
-        const auto path = std::find_if(names.begin(), names.end(), [](const std::string& word) {
-            return word.ends_with(".toml") || word.find('/') != std::string::npos;
+        std::erase_if(names, [&](const std::string& word) {
+            const bool is_path = word.ends_with(".toml") || word.find('/') != std::string::npos;
+            if (is_path) manifests_.push_back(word);
+            return is_path;
         });
-        if (manifest_.empty() && path != names.end()) {
-            manifest_ = *path;
-            names.erase(path);
-        }
-        if (manifest_.empty()) manifest_ = "ingot.toml";
         if (!stages_.empty() && !update_) {
             throw InputError("--stage says what `--update` applies to", "Add `--update`.");
         }
@@ -179,7 +188,7 @@ private:
                          text);
     }
 
-    std::string manifest_;
+    Strings manifests_;
     std::optional<Strings> update_;
     Strings stages_;
     bool check_ = false;

@@ -1,0 +1,71 @@
+#include "verify/rebuild.hpp"
+
+#include <sys/stat.h>
+
+#include "assemble/stages.hpp"
+#include "assemble/writers.hpp"
+#include "inventory/tree_changes.hpp"
+
+namespace ingot {
+namespace {
+
+Settings varied(Settings settings, const fs::path& store) {
+    settings.store = store;
+    settings.jobs += settings.jobs > 1 ? -1 : 1;
+    settings.remote_cache.clear();
+    settings.remote_executor.clear();
+    return settings;
+}
+
+class StrictUmask {
+public:
+    StrictUmask() = default;
+    StrictUmask(const StrictUmask&) = delete;
+    StrictUmask& operator=(const StrictUmask&) = delete;
+    ~StrictUmask() { umask(usual_); }
+
+private:
+    mode_t usual_ = umask(077);
+};
+
+}  // namespace
+
+std::vector<UnstableFile> rebuild_differences(const Image& first, const BuildInput& input) {
+    const Toolbox& usual = input.tools;
+    const Activity activity(usual.reporter, "Building again");
+    Store& warm = usual.contents.store();
+    const TemporaryDirectory folder(warm.scratch().parent_path(), "rebuild-");
+    const Settings settings = varied(usual.settings, folder.path());
+    const StrictUmask strict;
+    Store store(settings.store);
+    for (const std::string& name : list_directory(warm.directory(Shelf::downloads))) {
+        std::error_code fetched_again;
+        fs::create_hard_link(warm.entry(Shelf::downloads, name),
+                             store.entry(Shelf::downloads, name), fetched_again);
+    }
+    // Scripts that record the time in seconds have to see another.
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+
+    const Contents contents(store);
+    Fetcher fetcher(settings, store, usual.reporter);
+    WorkerPool pool(settings.jobs);
+    const Toolbox tools{contents, usual.sandbox, pool, fetcher, usual.reporter, settings};
+    Stages stages(input.manifest, input.lock, tools);
+    Payloads payloads(input.manifest, input.lock, tools);
+    const BuildInput again{input.manifest, input.lock, payloads, tools, stages};
+    Steps steps(tools, input.lock, Workspace::Medium::disk);
+    const Image second = assemble(again, steps);
+
+    std::vector<UnstableFile> files;
+    for (const FileChange& change : tree_changes(first.tree, second.tree)) {
+        const bool is_new = change.kind == FileChange::Kind::added;
+        files.push_back({change.path,
+                         change.kind == FileChange::Kind::changed ? join(change.aspects, ", ")
+                         : is_new                                 ? "only in the second build"
+                                                                  : "only in the first build",
+                         writer_of(change.path, is_new ? second : first, again).step});
+    }
+    return files;
+}
+
+}  // namespace ingot
