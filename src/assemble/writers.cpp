@@ -62,8 +62,9 @@ PathWriter writer_of(const std::string& path, const Image& image, const BuildInp
     if (const Node* installed = image.installed.find(path); installed && *installed == *node) {
         return package_writer(path, *node, input);
     }
-    for (auto wheel = image.wheels.rbegin(); wheel != image.wheels.rend(); ++wheel) {
-        if (wheel->files.find(path) == nullptr) continue;
+    const auto wheel = std::find_if(image.wheels.rbegin(), image.wheels.rend(),
+                                    [&](const auto& each) { return each.files.find(path); });
+    if (wheel != image.wheels.rend()) {
         return {fmt::format("the wheel {} {}", wheel->name, wheel->version),
                 "python:" + wheel->name};
     }
