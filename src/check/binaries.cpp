@@ -129,9 +129,9 @@ Supplier supplier_of(const std::string& path, const Image& image, const LockedIm
         return {.kind = Supplier::Kind::manifest, .origin = own->second};
     }
     if (image.installed.find(path) == nullptr) {
-        for (auto wheel = image.wheels.rbegin(); wheel != image.wheels.rend(); ++wheel) {
-            if (wheel->files.find(path) != nullptr) return {Supplier::Kind::wheel, wheel->name};
-        }
+        const auto wheel = std::find_if(image.wheels.rbegin(), image.wheels.rend(),
+                                        [&](const auto& each) { return each.files.find(path); });
+        if (wheel != image.wheels.rend()) return {Supplier::Kind::wheel, wheel->name};
     }
     const Node* node = image.tree.find(path);
     for (const LockedPackage& package : lock.packages) {

@@ -33,7 +33,10 @@ private:
         /// The RPATHs of the files that led to it, the nearest first.
         Strings inherited;
 
-        auto operator<=>(const Object&) const = default;
+        bool operator<(const Object& other) const {
+            return std::tie(binary, folder, inherited) <
+                   std::tie(other.binary, other.folder, other.inherited);
+        }
     };
     /// Each name that a file needs, and what it finds under it.
     using Needs = std::vector<std::pair<std::string, std::optional<Object>>>;

@@ -115,6 +115,8 @@ protected:
         write_file(bench_.path("src/configure.py"), stand_in_configure_py);
         bench_.manifest(fmt::format(R"({}
             sources.tensorflow = false
+            waive.cuda-missing.reason = "stand-ins"
+            waive.bazel-version.reason = "a stand-in"
             [stages.tensorflow]
             apt.packages = ["bazel", "cuda"]
             inputs.src = "src/"
