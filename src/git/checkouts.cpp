@@ -115,7 +115,7 @@ LockedSource Checkouts::lock(const LockedSource& source, const Origin& origin) {
 
 Fetched Checkouts::fetch(const LockedSource& source, Fetcher& fetcher) {
     if (source.commit.empty()) return fetcher.fetch(source_download(source));
-    const Fetched tar{store_.entry(Shelf::downloads, source.sha256.hex()), source.sha256};
+    Fetched tar{store_.entry(Shelf::downloads, source.sha256.hex()), source.sha256};
     std::error_code absent;
     if (offer_supplied(store_, source.sha256) && fs::file_size(tar.path, absent) == source.size) {
         return tar;
