@@ -1,0 +1,196 @@
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "assemble/assemble.hpp"
+#include "cli/builder.hpp"
+#include "cli/commands.hpp"
+#include "lock/lock_file.hpp"
+#include "sandbox/namespaces.hpp"
+#include "sbom/output_check.hpp"
+#include "verify/drift_report.hpp"
+
+namespace ingot {
+namespace {
+
+/// What `path` is called from inside `folder`; nothing if it lies outside.
+std::optional<std::string> path_inside(const fs::path& folder, const fs::path& path) {
+    return normal_path(fs::weakly_canonical(fs::absolute(path))
+                           .lexically_relative(fs::canonical(folder))
+                           .native());
+}
+
+/// Whose unpacked root the path is or holds, if any.
+std::optional<uid_t> owner_of_root(const fs::path& path) {
+    for (const fs::path& folder : {path / "rootfs", path / "etc", path / "usr"}) {
+        struct stat status {};
+        if (stat(folder.c_str(), &status) == 0) return status.st_uid;
+    }
+    return std::nullopt;
+}
+
+/// A root that an ordinary user built has its true owners in that user's namespace alone.
+bool is_users_own_root(const fs::path& path) {
+    return geteuid() != 0 && owner_of_root(path) == geteuid();
+}
+
+class VerifyCommand : public Command {
+public:
+    std::vector<Argument> arguments() override {
+        return {
+            {"TARGET", "A folder of outputs; with --baseline also /, a root or an image", &target_},
+            {"--key", "Check the outputs' signature with this public key", &key_},
+            {"--baseline", "The manifest or image that the target should equal", &baseline_},
+            {"--state", "Leave this path out of the comparison (repeatable)", &state_}};
+    }
+
+    int run(Invocation& invocation) override {
+        if (target_.empty()) {
+            throw InputError("verify needs a target",
+                             "Name a folder of outputs, or use `ingot verify / --baseline FILE`.");
+        }
+        for (const std::string& path : {target_, baseline_}) {
+            if (!path.empty() && !fs::exists(path)) throw InputError(path + " does not exist");
+        }
+        return baseline_.empty() ? verify_output(invocation) : verify_system(invocation);
+    }
+
+private:
+    int verify_output(Invocation& invocation) const {
+        if (!state_.empty()) throw InputError("--state needs --baseline");
+        if (!fs::exists(fs::path(target_) / "SHA256SUMS")) {
+            throw InputError(target_ + " has no SHA256SUMS, so it is no folder of outputs",
+                             "A system's own records prove nothing. Name the manifest or image "
+                             "that it should equal with --baseline.");
+        }
+        if (is_users_own_root(target_)) enter_namespaces();
+        const Contents contents(invocation.store());
+        WorkerPool pool(invocation.settings().jobs);
+        const Strings problems = check_output(target_, key_, contents, pool);
+
+        std::string text;
+        for (const std::string& problem : problems) text += on_one_line(problem) + "\n";
+        if (problems.empty()) {
+            text = fmt::format("{} matches its checksums{}\n", target_,
+                               key_.empty() ? "" : " and is signed by " + key_);
+        }
+        if (key_.empty()) text += "No signature was checked; give --key PUBLIC.pem for that.\n";
+        invocation.print(Value::Table{{"ok", problems.empty()},
+                                      {"problems", problems},
+                                      {"signature_checked", !key_.empty()}},
+                         text);
+        return problems.empty() ? 0 : 1;
+    }
+
+    int verify_system(Invocation& invocation) {
+        if (!key_.empty()) {
+            throw InputError("--key does not go with --baseline",
+                             "Check the signature first, with `ingot verify FOLDER --key FILE`.");
+        }
+        live_ = fs::equivalent(target_, "/");
+        if (fs::equivalent(target_, baseline_) || (!live_ && path_inside(target_, baseline_))) {
+            throw InputError(fmt::format("the baseline {} is part of {}", baseline_, target_),
+                             "Whatever changed the target could change it too. Use a copy that "
+                             "was kept outside.");
+        }
+        for (std::string& path : state_) {
+            const std::string normal = normal_path(path).value_or("");
+            if (!path.starts_with('/') || normal.empty()) {
+                throw InputError(
+                    fmt::format("--state {}: expected an absolute path below /", path));
+            }
+            path = normal;
+        }
+        const Drift drift = fs::path(baseline_).extension() == ".toml"
+                                ? against_manifest(invocation)
+                                : against_image(invocation);
+        invocation.print(drift_json(drift), drift_text(drift));
+        return drift.count() == 0 ? 0 : 1;
+    }
+
+    Drift against_manifest(Invocation& invocation) const {
+        if (geteuid() != 0 && owner_of_root(target_).value_or(geteuid()) != geteuid()) {
+            throw InputError(
+                fmt::format("{} is not yours, and its owners cannot be seen from the namespace in "
+                            "which you assemble a manifest",
+                            target_),
+                "Run this as root, or use a built image as the baseline.");
+        }
+        Builder builder(invocation, baseline_, true);
+        Drift drift;
+        builder.with_input(
+            invocation.only_selected(builder.project()), [&](const BuildInput& input) {
+                const Image image = [&] {
+                    Steps steps(input.tools, input.lock);
+                    return assemble(input, steps);
+                }();
+                Baseline baseline;
+                baseline.image.files = files_of_tree(image.tree, input.tools.contents);
+                baseline.image.inventory = inventory_of(*baseline.image.files, &input.lock);
+                for (const std::string& path : input.manifest.state) {
+                    baseline.state.push_back(normal_path(path).value_or(path));
+                }
+                for (const auto& [path, origin] : image.written) {
+                    baseline.origins[path] = Origin{origin.file, origin.line}.str();
+                }
+                drift = compare(invocation, std::move(baseline), input.tools.contents,
+                                input.tools.pool);
+            });
+        return drift;
+    }
+
+    Drift against_image(Invocation& invocation) const {
+        const auto is_others = [](const fs::path& path) {
+            return owner_of_root(path).value_or(geteuid()) != geteuid();
+        };
+        if ((is_users_own_root(target_) || is_users_own_root(baseline_)) && !is_others(target_) &&
+            !is_others(baseline_)) {
+            enter_namespaces();
+        }
+        const Contents contents(invocation.store());
+        WorkerPool pool(invocation.settings().jobs);
+        return compare(invocation, {.image = open_with_files(invocation, baseline_, contents)},
+                       contents, pool);
+    }
+
+    Drift compare(Invocation& invocation, Baseline baseline, const Contents& contents,
+                  WorkerPool& pool) const {
+        baseline.state.insert(baseline.state.end(), state_.begin(), state_.end());
+        if (live_) {
+            // What had to be put on the node to verify it.
+            std::vector<fs::path> tools = {invocation.settings().store, baseline_};
+            if (tools.back().extension() == ".toml") tools.push_back(lock_path(baseline_));
+            for (const fs::path& path : tools)
+                baseline.state.push_back(fs::weakly_canonical(fs::absolute(path)));
+        }
+        const Subject target = open_with_files(invocation, target_, contents);
+        const Activity activity(invocation.reporter(), "Comparing files");
+        return find_drift(target, baseline, live_, pool);
+    }
+
+    static Subject open_with_files(Invocation& invocation, const std::string& path,
+                                   const Contents& contents) {
+        const GlobalFlags& flags = invocation.flags();
+        Subject subject =
+            open_one_subject(path, {flags.variant, flags.arch}, contents, invocation.reporter());
+        if (!subject.files) {
+            throw InputError(path + " lists packages, but has no files to compare",
+                             "Name a root directory or an image. A baseline may be a manifest.");
+        }
+        return subject;
+    }
+
+    std::string target_;
+    std::string key_;
+    std::string baseline_;
+    Strings state_;
+    bool live_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> verify_command() {
+    return std::make_unique<VerifyCommand>();
+}
+
+}  // namespace ingot
