@@ -27,8 +27,8 @@ std::vector<Drift::Package> drifted_packages(const Inventory& expected, const In
     return drifted;
 }
 
-/// Drops what depends on how a system was deployed: times, which names share an inode, and
-/// attributes such as security labels. Capabilities and ACLs stay, since they grant rights.
+/// Drops what depends on how a system was deployed: times, and attributes such as security labels.
+/// Files' capabilities and ACLs stay, since they grant rights.
 void keep_comparable(Tree& tree, const StatePaths& state, const Strings& unreadable) {
     tree.erase_if([&](const std::string& path, const Node& /*node*/) { return state.holds(path); });
     for (const std::string& path : unreadable) {
@@ -36,7 +36,7 @@ void keep_comparable(Tree& tree, const StatePaths& state, const Strings& unreada
     }
     tree.edit_all([](const std::string& /*path*/, Node& node) {
         node.mtime = 0;
-        node.link_group.clear();
+        if (!node.is_file()) node.xattrs.clear();
         std::erase_if(node.xattrs, [](const auto& attribute) {
             return attribute.first != "security.capability" &&
                    !attribute.first.starts_with("system.posix_acl_");

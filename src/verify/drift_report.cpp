@@ -26,7 +26,7 @@ std::string drift_line(const Drift::Package& package) {
 }
 
 std::string drift_line(const FileChange& change) {
-    std::string what = change.path.empty() ? "/" : change.path;
+    std::string what = change.path;
     if (!change.aspects.empty()) what += fmt::format(" ({})", join(change.aspects, ", "));
     return drift_line(drift_word(change), what);
 }
@@ -86,7 +86,7 @@ Value drift_json(const Drift& drift) {
     Value::Array files;
     for (const auto& [owner, changes] : drift.files) {
         for (const FileChange& change : changes) {
-            files.emplace_back(Value::Table{{"path", change.path.empty() ? "/" : change.path},
+            files.emplace_back(Value::Table{{"path", change.path},
                                             {"change", drift_word(change)},
                                             {"aspects", change.aspects},
                                             {"owner", or_null(owner)}});
