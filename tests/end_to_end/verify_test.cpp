@@ -89,18 +89,18 @@ TEST_F(Verify, PassesAnUntouchedImageAndFindsEachChangeToIt) {
     EXPECT_THAT(drift(chroot, oci, {"--state", "/var/spool/fx/", "--state", "/etc/munge"}),
                 IsEmpty());
 
-    tamper(R"(chmod 4755 usr/lib/fx/tool; rm usr/lib/fx/gone; echo other >etc/site.conf
-              touch "etc/new$(printf '\nline')";
-           cd usr / share / fx printf "A's" > data.real; touch - r data data.real chown 7 : 7 data;
-           ln - sf two link; rm kind; mkdir kind) ");
-        EXPECT_THAT(drift(chroot, "ingot.toml"),
-                    ElementsAre("-: extra /etc/new\nline []", "a: removed /usr/lib/fx/gone []",
-                                "a: changed /usr/lib/fx/tool [mode]",
-                                "a: changed /usr/share/fx/data.real [content]",
-                                StartsWith("a: changed /usr/share/fx/kind [type"),
-                                "a: changed /usr/share/fx/link [target]",
-                                "b: changed /usr/share/fx/data [owner]",
-                                "ingot.toml:5: changed /etc/site.conf [content]"));
+    tamper(R"sh(chmod 4755 usr/lib/fx/tool; rm usr/lib/fx/gone; echo other >etc/site.conf
+                touch "etc/new$(printf '\nline')"; cd usr/share/fx
+                cp -p data.real saved; printf "A's" >data.real; touch -r saved data.real; rm saved
+                chown 7:7 data; ln -sf two link; rm kind; mkdir kind)sh");
+    EXPECT_THAT(drift(chroot, "ingot.toml"),
+                ElementsAre("-: extra /etc/new\nline []", "a: removed /usr/lib/fx/gone []",
+                            "a: changed /usr/lib/fx/tool [mode]",
+                            "a: changed /usr/share/fx/data.real [content]",
+                            StartsWith("a: changed /usr/share/fx/kind [type"),
+                            "a: changed /usr/share/fx/link [target]",
+                            "b: changed /usr/share/fx/data [owner]",
+                            "ingot.toml:5: changed /etc/site.conf [content]"));
     EXPECT_THAT(bench.ingot({"verify", chroot, "--baseline", "ingot.toml"}).output,
                 AllOf(HasSubstr("Files of b:\n  changed  /usr/share/fx/data (owner)\n"),
                       HasSubstr("/etc/new\\012line\n"), HasSubstr("\n8 differences")));
