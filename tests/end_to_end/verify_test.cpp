@@ -130,6 +130,15 @@ TEST_F(Verify, ChecksAnOutputAndRefusesBaselinesThatProveNothing) {
     EXPECT_THAT(ingot({"verify", "output/ingot"}),
                 AllOf(HasSubstr("matches its checksums\n"), HasSubstr("No signature was checked")));
 
+    tamper(
+        "cd ../../..; for k in ours theirs; do openssl genpkey -algorithm ed25519 -out $k.key\n"
+        "openssl pkey -in $k.key -pubout -out $k.pem; done");
+    refusal(1, {"verify", "output/ingot", "--key", "ours.pem"});
+    ingot({"build", "--format", "chroot,tar", "--sign", "ours.key"});
+    EXPECT_THAT(ingot({"verify", "output/ingot", "--key", "ours.pem"}),
+                HasSubstr("is signed by ours.pem"));
+    refusal(1, {"verify", "output/ingot", "--key", "theirs.pem"});
+
     const auto against = [&](int status, const std::string& baseline) {
         return refusal(status, {"verify", chroot, "--baseline", baseline});
     };
