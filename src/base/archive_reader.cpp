@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/tar_stream.hpp"
 
 namespace ingot {
 namespace {
@@ -46,15 +47,15 @@ ArchiveEntry::Type type_of(archive_entry* header) {
     }
 }
 
-}  // namespace
-
-struct ArchiveReader::State {
+struct Reading {
     std::string name;
     Source source;
     std::vector<char> buffer;
     /// What `source` threw; it must not unwind through libarchive.
     std::exception_ptr failure;
     std::unique_ptr<archive, int (*)(archive*)> handle{archive_read_new(), archive_read_free};
+    /// The current entry's.
+    archive_entry* header = nullptr;
 
     void check(std::int64_t status) const {
         if (failure) std::rethrow_exception(failure);
@@ -70,7 +71,7 @@ struct ArchiveReader::State {
     }
 
     static la_ssize_t pull(archive* /*handle*/, void* context, const void** block) {
-        auto& self = *static_cast<State*>(context);
+        auto& self = *static_cast<Reading*>(context);
         try {
             *block = self.buffer.data();
             return static_cast<la_ssize_t>(self.source(self.buffer));
@@ -79,26 +80,62 @@ struct ArchiveReader::State {
             return ARCHIVE_FATAL;
         }
     }
+
+    void accept_filters() const {
+        archive_read_support_filter_gzip(handle.get());
+        archive_read_support_filter_bzip2(handle.get());
+        archive_read_support_filter_xz(handle.get());
+        archive_read_support_filter_lzma(handle.get());
+        archive_read_support_filter_lzip(handle.get());
+        archive_read_support_filter_lz4(handle.get());
+        archive_read_support_filter_zstd(handle.get());
+        archive_read_support_filter_compress(handle.get());
+    }
+
+    void open(Source bytes) {
+        source = std::move(bytes);
+        buffer.resize(block_size);
+        accept_archives();
+        check(archive_read_open(handle.get(), this, nullptr, pull, nullptr));
+    }
+
+    std::optional<ArchiveEntry> next() {
+        const Utf8Names names;
+        const int status = archive_read_next_header(handle.get(), &header);
+        // A warning is about a name that isn't UTF-8; its bytes are kept.
+        if (status != ARCHIVE_WARN) check(status);
+        if (status == ARCHIVE_EOF) return std::nullopt;
+        const ArchiveEntry::Type type = type_of(header);
+        const bool hard = type == ArchiveEntry::Type::hard_link;
+        return ArchiveEntry{.path = or_empty(archive_entry_pathname(header)),
+                            .type = type,
+                            .mode = archive_entry_perm(header) & 07777U,
+                            .uid = static_cast<std::uint32_t>(archive_entry_uid(header)),
+                            .gid = static_cast<std::uint32_t>(archive_entry_gid(header)),
+                            .user = or_empty(archive_entry_uname(header)),
+                            .group = or_empty(archive_entry_gname(header)),
+                            .mtime = archive_entry_mtime(header),
+                            .target = or_empty(hard ? archive_entry_hardlink(header)
+                                                    : archive_entry_symlink(header))};
+    }
+
+    [[nodiscard]] std::size_t read(std::span<char> into) const {
+        const la_ssize_t got = archive_read_data(handle.get(), into.data(), into.size());
+        check(got);
+        return got;
+    }
 };
 
-ArchiveReader::ArchiveReader(std::string name) : state_(new State{.name = std::move(name)}) {
-    archive* handle = state_->handle.get();
-    archive_read_support_filter_gzip(handle);
-    archive_read_support_filter_bzip2(handle);
-    archive_read_support_filter_xz(handle);
-    archive_read_support_filter_lzma(handle);
-    archive_read_support_filter_lzip(handle);
-    archive_read_support_filter_lz4(handle);
-    archive_read_support_filter_zstd(handle);
-    archive_read_support_filter_compress(handle);
+}  // namespace
+
+struct ArchiveReader::State : Reading {};
+
+ArchiveReader::ArchiveReader(std::string name) : state_(new State{{.name = std::move(name)}}) {
+    state_->accept_filters();
 }
 
 ArchiveReader::ArchiveReader(Source source, std::string name) : ArchiveReader(std::move(name)) {
-    state_->source = std::move(source);
-    state_->buffer.resize(block_size);
-    state_->accept_archives();
-    state_->check(
-        archive_read_open(state_->handle.get(), state_.get(), nullptr, State::pull, nullptr));
+    state_->open(std::move(source));
 }
 
 ArchiveReader::ArchiveReader(const fs::path& path, std::string name)
@@ -114,30 +151,11 @@ void ArchiveReader::open(const fs::path& path) {
 }
 
 std::optional<ArchiveEntry> ArchiveReader::next() {
-    const Utf8Names names;
-    archive_entry* header = nullptr;
-    const int status = archive_read_next_header(state_->handle.get(), &header);
-    // A warning is about a name that isn't UTF-8; its bytes are kept.
-    if (status != ARCHIVE_WARN) state_->check(status);
-    if (status == ARCHIVE_EOF) return std::nullopt;
-    const ArchiveEntry::Type type = type_of(header);
-    const bool hard = type == ArchiveEntry::Type::hard_link;
-    return ArchiveEntry{
-        .path = or_empty(archive_entry_pathname(header)),
-        .type = type,
-        .mode = archive_entry_perm(header) & 07777U,
-        .uid = static_cast<std::uint32_t>(archive_entry_uid(header)),
-        .gid = static_cast<std::uint32_t>(archive_entry_gid(header)),
-        .user = or_empty(archive_entry_uname(header)),
-        .group = or_empty(archive_entry_gname(header)),
-        .mtime = archive_entry_mtime(header),
-        .target = or_empty(hard ? archive_entry_hardlink(header) : archive_entry_symlink(header))};
+    return state_->next();
 }
 
 std::size_t ArchiveReader::read(std::span<char> buffer) {
-    const la_ssize_t got = archive_read_data(state_->handle.get(), buffer.data(), buffer.size());
-    state_->check(got);
-    return got;
+    return state_->read(buffer);
 }
 
 void ArchiveReader::read_rest(const Sink& sink) {
@@ -151,6 +169,24 @@ void ArchiveReader::decompress(const fs::path& path, std::string name, const Sin
     archive_read_support_format_empty(reader.state_->handle.get());
     reader.open(path);
     if (reader.next()) reader.read_rest(sink);
+}
+
+void read_tar(Source source, std::string name, const TarVisitor& visit) {
+    Reading reading{.name = std::move(name)};
+    reading.accept_filters();
+    reading.open(std::move(source));
+    const Source data = [&](std::span<char> buffer) { return reading.read(buffer); };
+    while (const std::optional<ArchiveEntry> entry = reading.next()) {
+        Xattrs xattrs;
+        const char* key = nullptr;
+        const void* value = nullptr;
+        std::size_t size = 0;
+        archive_entry_xattr_reset(reading.header);
+        while (archive_entry_xattr_next(reading.header, &key, &value, &size) == ARCHIVE_OK) {
+            xattrs[key].assign(static_cast<const char*>(value), size);
+        }
+        visit(*entry, std::move(xattrs), data);
+    }
 }
 
 }  // namespace ingot

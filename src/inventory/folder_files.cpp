@@ -14,6 +14,7 @@
 
 #include "base/error.hpp"
 #include "inventory/tree_files.hpp"
+#include "tree/image_xattrs.hpp"
 
 namespace ingot {
 namespace {
@@ -52,7 +53,7 @@ Xattrs image_xattrs(const File& file) {
     const ssize_t size = flistxattr(file.descriptor(), buffer.data(), buffer.size());
     if (size <= 0) return xattrs;
     for (const std::string& name : split({buffer.data(), static_cast<std::size_t>(size)}, '\0')) {
-        if (!is_image_xattr(name)) continue;
+        if (!belongs_in_image(name)) continue;
         const ssize_t got =
             fgetxattr(file.descriptor(), name.c_str(), buffer.data(), buffer.size());
         if (got >= 0) xattrs[name].assign(buffer.data(), got);
@@ -189,6 +190,11 @@ private:
         const File directory = open_inside(path, O_RDONLY | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
         if (directory.descriptor() < 0) unreadable.push_back(path);
         if (directory.descriptor() < 0 || is_foreign_mount(directory)) return;
+        if (Xattrs xattrs = image_xattrs(directory); !xattrs.empty()) {
+            Node own = *tree.find(path);
+            own.xattrs = std::move(xattrs);
+            tree.put(path, std::move(own));
+        }
         for (const auto& entry : entries_of(directory)) {
             const std::string& name = entry.first;
             const std::string child = fmt::format("{}/{}", path, name);

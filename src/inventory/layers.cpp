@@ -6,7 +6,9 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/tar_stream.hpp"
 #include "inventory/tree_files.hpp"
+#include "tree/image_xattrs.hpp"
 
 namespace ingot {
 namespace {
@@ -44,8 +46,10 @@ struct ReadLayer {
             shipped.size += got;
             return got;
         };
-        ArchiveReader archive(counted, stream.name);
-        while (const std::optional<ArchiveEntry> entry = archive.next()) add(*entry, archive);
+        read_tar(counted, stream.name,
+                 [this](const ArchiveEntry& entry, Xattrs xattrs, const Source& data) {
+                     add(entry, std::move(xattrs), data);
+                 });
         if (!stream.sha256) return;
         for (std::array<char, 65536> rest; counted(rest) > 0;) {
         }
@@ -77,11 +81,13 @@ private:
                          "Get an image whose paths have no `..`.");
     }
 
-    void add(const ArchiveEntry& entry, ArchiveReader& archive) {
+    void add(const ArchiveEntry& entry, Xattrs xattrs, const Source& data) {
         Node node{.mode = entry.mode, .uid = entry.uid, .gid = entry.gid, .mtime = entry.mtime};
+        std::erase_if(xattrs, [](const auto& xattr) { return !belongs_in_image(xattr.first); });
+        node.xattrs = std::move(xattrs);
         if (entry.type == EntryType::file) {
             node.type = Node::Type::file;
-            node.content = read_content(archive);
+            node.content = read_content(data);
         } else if (entry.type == EntryType::symlink) {
             node.type = Node::Type::symlink;
             node.target = entry.target;
@@ -93,18 +99,20 @@ private:
         entries.push_back({inside(entry.path), entry.type, std::move(node)});
     }
 
-    Content read_content(ArchiveReader& archive) {
+    Content read_content(const Source& data) {
         Content content;
         Hasher hasher;
         std::string bytes;
         bool keeps = true;
-        archive.read_rest([&](std::string_view piece) {
+        std::array<char, 65536> buffer;
+        while (const std::size_t got = data(buffer)) {
+            const std::string_view piece(buffer.data(), got);
             if (content.size == 0) keeps = piece.substr(0, 64).find('\0') == std::string_view::npos;
             content.size += piece.size();
             keeps = keeps && content.size <= most_kept_bytes;
             if (keeps) bytes += piece;
             hasher.update(piece);
-        });
+        }
         content.sha256 = hasher.finish();
         if (!keeps) {
             ordinals.emplace(content.sha256, entries.size());

@@ -13,16 +13,10 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "tree/image_path.hpp"
+#include "tree/image_xattrs.hpp"
 
 namespace ingot {
-namespace {
-
-bool belongs_in_image(std::string_view xattr) {
-    return xattr == "security.capability" || xattr.starts_with("system.posix_acl_") ||
-           (xattr.starts_with("user.") && !xattr.starts_with("user.overlay."));
-}
-
-}  // namespace
+namespace {}  // namespace
 
 void UpperLayer::walk(const Visitor& visit) const {
     visit("", status(""));

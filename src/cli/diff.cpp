@@ -1,0 +1,59 @@
+#include "base/json.hpp"
+#include "cli/commands.hpp"
+#include "cli/invocation.hpp"
+#include "inventory/difference_report.hpp"
+
+namespace ingot {
+namespace {
+
+class DiffCommand : public Command {
+public:
+    std::vector<Argument> arguments() override {
+        return {{"A", "The earlier manifest, lock, image, root or dpkg status file", &before_},
+                {"B", "The later one", &after_},
+                {"--files", "Compare two images file by file too", &files_},
+                {"--format", "text (the default), json or markdown", &format_},
+                {"--exit-code", "Exit with 1 if they differ", &exit_code_}};
+    }
+
+    int run(Invocation& invocation) override {
+        if (before_.empty() || after_.empty()) {
+            throw InputError("diff needs two things to compare",
+                             "For example: ingot diff old.lock ingot.lock");
+        }
+        if (format_ != "text" && format_ != "json" && format_ != "markdown") {
+            throw InputError("--format takes text, json or markdown, not " + format_);
+        }
+        const Contents contents(invocation.store());
+        const SubjectFilter filter{invocation.flags().variant, invocation.flags().arch};
+        const auto before = open_subject(before_, filter, contents, invocation.reporter());
+        const auto after = open_subject(after_, filter, contents, invocation.reporter());
+        WorkerPool pool(invocation.settings().jobs);
+        const SubjectDifferences found =
+            compare_all(before, after, files_ ? &pool : nullptr, invocation.reporter());
+
+        const Value json = differences_as_json(found);
+        if (format_ == "json") {
+            invocation.print(json, to_json(json, 2) + '\n');
+        } else {
+            invocation.print(json, format_ == "text" ? differences_as_text(found)
+                                                     : differences_as_markdown(found));
+        }
+        return exit_code_ && !found.empty() ? 1 : 0;
+    }
+
+private:
+    std::string before_;
+    std::string after_;
+    std::string format_ = "text";
+    bool files_ = false;
+    bool exit_code_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> diff_command() {
+    return std::make_unique<DiffCommand>();
+}
+
+}  // namespace ingot
