@@ -47,7 +47,9 @@ ArchiveEntry::Type type_of(archive_entry* header) {
     }
 }
 
-struct Reading {
+}  // namespace
+
+struct ArchiveReading {
     std::string name;
     Source source;
     std::vector<char> buffer;
@@ -71,7 +73,7 @@ struct Reading {
     }
 
     static la_ssize_t pull(archive* /*handle*/, void* context, const void** block) {
-        auto& self = *static_cast<Reading*>(context);
+        auto& self = *static_cast<ArchiveReading*>(context);
         try {
             *block = self.buffer.data();
             return static_cast<la_ssize_t>(self.source(self.buffer));
@@ -126,9 +128,7 @@ struct Reading {
     }
 };
 
-}  // namespace
-
-struct ArchiveReader::State : Reading {};
+struct ArchiveReader::State : ArchiveReading {};
 
 ArchiveReader::ArchiveReader(std::string name) : state_(new State{{.name = std::move(name)}}) {
     state_->accept_filters();
@@ -172,7 +172,7 @@ void ArchiveReader::decompress(const fs::path& path, std::string name, const Sin
 }
 
 void read_tar(Source source, std::string name, const TarVisitor& visit) {
-    Reading reading{.name = std::move(name)};
+    ArchiveReading reading{.name = std::move(name)};
     reading.accept_filters();
     reading.open(std::move(source));
     const Source data = [&](std::span<char> buffer) { return reading.read(buffer); };
