@@ -15,6 +15,8 @@ Settings settings_for(const GlobalFlags& flags) {
     Settings settings = load_settings();
     if (!flags.store.empty()) settings.store = flags.store;
     settings.offline = settings.offline || flags.offline;
+    if (!flags.cache_from.empty()) settings.cache_from = flags.cache_from;
+    if (!flags.cache_to.empty()) settings.cache_to = flags.cache_to;
     if (!flags.jobs.empty()) {
         const std::uint64_t jobs = parse_unsigned(flags.jobs).value_or(0);
         if (jobs == 0 || jobs > most_jobs) {
@@ -50,6 +52,9 @@ std::vector<Argument> GlobalFlags::arguments() {
     return {
         {"--store", "The store's folder", &store},
         {"--mirror", "Fetch a repository from elsewhere, as ID=URL", &mirrors},
+        {"--cache-from", "Take files and results from this registry's repository", &cache_from},
+        {"--cache-to", "Store a build's files and results in this repository", &cache_to},
+        {"--redistribute", "Pass on sources that have `redistribute = false`", &redistribute},
         {"--offline", "Use only what the store holds", &offline},
         {"-j,--jobs", "How many cores to use", &jobs},
         {"--memory", "The most memory that a stage may use, such as 32GiB", &memory},

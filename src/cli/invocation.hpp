@@ -12,10 +12,15 @@
 
 namespace ingot {
 
+class TeamStore;
+
 /// The flags that every command takes.
 struct GlobalFlags {
     std::string store;
     Strings mirrors;
+    Strings cache_from;
+    std::string cache_to;
+    bool redistribute = false;
     bool offline = false;
     std::string jobs;
     std::string memory;
@@ -40,6 +45,8 @@ public:
     Timeline timeline() { return terminal_.timeline(); }
     Store& store();
     Fetcher& fetcher();
+    /// The registries that stand behind the store.
+    TeamStore& team_store();
 
     /// The one image that `--variant` and `--arch` leave. Throws when that is none or several.
     [[nodiscard]] const Manifest& only_selected(const Project& project) const;
@@ -54,6 +61,7 @@ private:
     Terminal& terminal_;
     Settings settings_;
     std::optional<Store> store_;
+    std::shared_ptr<TeamStore> team_store_;
     std::optional<Fetcher> fetcher_;
 };
 

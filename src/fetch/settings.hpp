@@ -48,6 +48,11 @@ struct Settings {
     /// URLs that Bazel in a stage is given and can reach; each may be empty.
     std::string remote_cache;
     std::string remote_executor;
+    /// Repositories of registries that serve as shared stores: to read, in order, and to write.
+    Strings cache_from;
+    std::string cache_to;
+    /// Whether those are reached by http, even beyond loopback.
+    bool cache_plain_http = false;
     /// The user's netrc file, and the settings file. Neither has to exist.
     fs::path netrc;
     fs::path file;

@@ -9,6 +9,8 @@
 
 namespace ingot {
 
+class SharedStore;
+
 /// The store's folders. Any entry but a supplied one can be deleted between runs; it is then made
 /// again.
 enum class Shelf {
@@ -61,7 +63,13 @@ public:
     /// count on the entries they have found, so this is for `exclusive` access.
     void remove(Shelf shelf, std::string_view name);
 
+    /// Where else entries can be had; null if nowhere.
+    [[nodiscard]] SharedStore* shared() const { return shared_; }
+    /// Call it before other threads use the store.
+    void share_with(SharedStore* shared) { shared_ = shared; }
+
 private:
+    SharedStore* shared_ = nullptr;
     fs::path root_;
     File access_;
     File scratch_claim_;
