@@ -14,7 +14,7 @@ target_compile_definitions(test_support PRIVATE INGOT_PROGRAM="${PROJECT_BINARY_
 
 # One program per folder. It links the src/ folder of the same name; end_to_end runs `ingot`.
 foreach(name base catalog manifest lock store fetch sandbox python assemble resolve emit gpu check
-             inventory sbom audit verify adopt end_to_end)
+             inventory sbom audit verify adopt registry machine share end_to_end)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   if(NOT sources)
     continue()

@@ -92,7 +92,7 @@ private:
         const std::vector<Format> formats = parse_formats(formats_);
         if (!compression_.empty()) parse_compression(compression_);
         attestor_ = Attestor(sign_);
-        Builder builder(invocation, manifest, locked_);
+        Builder builder(invocation, manifest, locked_, formats);
         const Project& project = builder.project();
         const std::vector<const Manifest*> images = invocation.selected(project);
         builder.check(images);
@@ -105,7 +105,7 @@ private:
         for (const Manifest* image : images) {
             const OutputRequest request{
                 .folder = output_folder(project, *image, output_, images.size()),
-                .formats = formats.empty() ? image->formats : formats,
+                .formats = image->formats,
                 .name = project.name + "-" + image->variant,
                 .compression = parse_compression(compression_.empty() ? image->oci.compression
                                                                       : compression_)};

@@ -5,15 +5,29 @@
 #include "assemble/stages.hpp"
 
 namespace ingot {
+namespace {
 
-Builder::Builder(Invocation& invocation, const fs::path& manifest, bool locked)
-    : Builder(invocation, manifest, [&](const OpenProject& opened, Sandbox& sandbox) {
-          return current_lock(invocation, opened, locked, sandbox, checks_);
-      }) {}
+OpenProject with_formats(OpenProject opened, const std::vector<Format>& formats) {
+    if (formats.empty()) return opened;
+    for (Manifest& image : opened.project.images) image.formats = formats;
+    return opened;
+}
+
+}  // namespace
+
+Builder::Builder(Invocation& invocation, const fs::path& manifest, bool locked,
+                 const std::vector<Format>& formats)
+    : Builder(
+          invocation, manifest,
+          [&](const OpenProject& opened, Sandbox& sandbox) {
+              return current_lock(invocation, opened, locked, sandbox, checks_);
+          },
+          formats) {}
 
 Builder::Builder(Invocation& invocation, const fs::path& manifest,
-                 const std::function<Lock(const OpenProject&, Sandbox&)>& lock_of)
-    : opened_(open_project(manifest)),
+                 const std::function<Lock(const OpenProject&, Sandbox&)>& lock_of,
+                 const std::vector<Format>& formats)
+    : opened_(with_formats(open_project(manifest), formats)),
       checks_(invocation.reporter()),
       lock_(lock_of(opened_, sandbox_)),
       contents_(invocation.store()),

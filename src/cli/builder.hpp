@@ -9,10 +9,13 @@ namespace ingot {
 /// tools, set up in the order that the sandbox needs.
 class Builder {
 public:
-    Builder(Invocation& invocation, const fs::path& manifest, bool locked);
+    /// `formats`, if there are any, stand in for the manifest's.
+    Builder(Invocation& invocation, const fs::path& manifest, bool locked,
+            const std::vector<Format>& formats = {});
     /// With the lock that `lock_of` gives, instead of the file's.
     Builder(Invocation& invocation, const fs::path& manifest,
-            const std::function<Lock(const OpenProject&, Sandbox&)>& lock_of);
+            const std::function<Lock(const OpenProject&, Sandbox&)>& lock_of,
+            const std::vector<Format>& formats = {});
 
     [[nodiscard]] const Project& project() const { return opened_.project; }
     Checks& checks() { return checks_; }

@@ -43,7 +43,8 @@ void require_locked(const Lock& lock, const std::string& name, const Strings& st
 
 void require_stage(const Project& project, const Lock& lock, const std::string& name) {
     for (const LockedImage* root : all_roots(lock)) {
-        if (name.starts_with("sdist-") && root->stage == name) return;
+        const bool is_implicit = name.starts_with("sdist-") || name == tools_stage_name;
+        if (is_implicit && root->stage == name) return;
     }
     for (const Manifest& image : project.images) {
         for (const Stage& stage : image.stages) {

@@ -202,7 +202,9 @@ struct LockedImage {
     /// Sorted by name.
     std::vector<LockedSource> sources;
     std::optional<LockedPython> python;
-    /// Sorted by name: the manifest's, and those that build source distributions.
+    /// The SHA-256 fingerprint of the certificate that `boot.sign` names; may be empty.
+    std::string module_signer;
+    /// Sorted by name: the manifest's, those that build source distributions, and the tools root.
     std::vector<LockedImage> stages;
     /// For a stage, its name and what it fetched.
     std::string stage;

@@ -224,6 +224,7 @@ LockedImage read_image(const Value& value) {
         .snapshot = in.text_or("snapshot", "", is_version),
         .requested_repos = in.list("requested-repos"),
         .requested_keys = in.list("requested-keys"),
+        .module_signer = in.text_or("module-signer", ""),
         .stage = in.text_or("name", "", is_file_name)};
     if (const Value* fragments = in.find("fragments")) {
         for (const auto& [name, revision] : fragments->table()) {

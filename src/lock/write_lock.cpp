@@ -154,6 +154,7 @@ void write_image(Writer& out, const LockedImage& image, const std::string& block
     }
     out.text("snapshot", image.snapshot);
     out.text("driver", image.driver);
+    out.text("module-signer", image.module_signer);
     out.flag("recommends", image.recommends);
     out.list("requested", image.requested);
     out.list("constraints", image.constraints);

@@ -7,6 +7,7 @@
 #include "assemble/stage_key.hpp"
 #include "assemble/stages.hpp"
 #include "locking/python.hpp"
+#include "manifest/project.hpp"
 #include "resolve/staleness.hpp"
 
 namespace ingot {
@@ -82,6 +83,7 @@ void Locker::complete(const Manifest& manifest, const LockedImage* previous, con
         completed_stages_.push_back(roots[i]);
         image.stages.push_back(std::move(roots[i]));
     }
+    lock_tools(manifest, previous, update, image);
     std::sort(image.stages.begin(), image.stages.end(),
               [](const auto& a, const auto& b) { return a.stage < b.stage; });
 }
@@ -97,6 +99,21 @@ void Locker::complete_stage(const Stage& stage, const LockedImage* previous, con
         with_root(without_built_inputs(stage).root, root,
                   [&](const BuildInput& input) { root.fetch = run_fetch(stage, input); });
     }
+}
+
+void Locker::lock_tools(const Manifest& manifest, const LockedImage* previous, const Update& update,
+                        LockedImage& image) {
+    // `--format` may have asked for it, so only a full update drops it.
+    const bool is_kept = previous != nullptr && previous->find_stage(tools_stage_name) != nullptr &&
+                         !(update.everything && update.stages.empty());
+    if (!is_kept && !needs_tools(manifest)) return;
+    const Stage stage{.name = tools_stage_name, .root = tools_root(manifest.arch)};
+    LockedImage root = draft_root(stage.root, earlier_stage(stage, previous, completed_stages_),
+                                  update_for(stage, update));
+    root.stage = stage.name;
+    root.variant = image.variant;
+    completed_stages_.push_back(root);
+    image.stages.push_back(std::move(root));
 }
 
 void Locker::share_stages_of(const Lock& lock) {

@@ -41,6 +41,8 @@ private:
                            const Update& update);
     void complete_stage(const Stage& stage, const LockedImage* previous, const Update& update,
                         LockedImage& root);
+    void lock_tools(const Manifest& manifest, const LockedImage* previous, const Update& update,
+                    LockedImage& image);
 
     const Settings& settings_;
     Fetcher& fetcher_;

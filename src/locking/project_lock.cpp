@@ -23,7 +23,16 @@ Strings image_differences(const Manifest& manifest, const LockedImage& image) {
     Strings differences = lock_differences(manifest, image);
     Strings wanted, had;
     for (const LockedImage& root : image.stages) {
-        if (!root.stage.starts_with("sdist-")) had.push_back(root.stage);
+        if (root.stage == tools_stage_name) {
+            for (const std::string& difference : lock_differences(tools_root(image.arch), root)) {
+                differences.push_back("the tools root: " + difference);
+            }
+        } else if (!root.stage.starts_with("sdist-")) {
+            had.push_back(root.stage);
+        }
+    }
+    if (needs_tools(manifest) && image.find_stage(tools_stage_name) == nullptr) {
+        differences.emplace_back("the tools for squashfs and bootable formats are not locked");
     }
     for (const Stage& stage : manifest.stages) {
         wanted.push_back(stage.name);
@@ -41,6 +50,7 @@ Strings image_differences(const Manifest& manifest, const LockedImage& image) {
 void complete_with_stages(const Manifest& manifest, LockedImage& image) {
     complete_image(manifest, image);
     for (LockedImage& root : image.stages) {
+        if (root.stage == tools_stage_name) continue;
         const Manifest* own = &manifest;
         for (const Stage& stage : manifest.stages) {
             if (stage.name == root.stage) own = &stage.root;

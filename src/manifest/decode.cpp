@@ -6,6 +6,7 @@
 #include <set>
 
 #include "catalog/compat.hpp"
+#include "manifest/decode_host.hpp"
 #include "manifest/decode_python.hpp"
 #include "manifest/decode_repos.hpp"
 #include "manifest/decode_root.hpp"
@@ -48,6 +49,7 @@ UserSpec decode_user(const std::string& name, const Value& table) {
             .groups = texts(table, "groups"),
             .home = text_or(table, "home", "/home/" + name),
             .shell = text_or(table, "shell", "/bin/sh"),
+            .ssh_keys = texts(table, "ssh-keys"),
             .origin = table.origin};
 }
 
@@ -152,6 +154,8 @@ Manifest decode_manifest(Value document, const DistributionRelease& release,
     for (const auto& [name, test] : entries(document, "tests")) {
         manifest.tests[name] = decode_test(name, test, manifest.sources);
     }
+    manifest.services = decode_services(document);
+    if (const Value* boot = document.find("boot")) manifest.boot = decode_boot(*boot);
     manifest.waivers = decode_waivers(document);
     manifest.stages = decode_stages(document, manifest, named_sources, indexes);
     order_stages(manifest);

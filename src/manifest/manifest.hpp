@@ -229,11 +229,30 @@ struct UserSpec {
     Strings groups;
     std::string home;
     std::string shell;
+    /// Lines of an authorized_keys file.
+    Strings ssh_keys;
     Origin origin;
 };
 
 struct GroupSpec {
     std::uint32_t gid = 0;
+    Origin origin;
+};
+
+struct ServiceSpec {
+    enum class State { enabled, disabled, masked };
+
+    State state = State::enabled;
+    Origin origin;
+};
+
+struct BootSpec {
+    Strings cmdline;
+    Strings initrd_modules;
+    /// The disk's, in bytes; 0 fits it to the image.
+    std::uint64_t size = 0;
+    /// The name of the setting that holds the key for kernel modules; may be empty.
+    std::string sign;
     Origin origin;
 };
 
@@ -282,7 +301,10 @@ struct OciSpec {
     std::string compression = "gzip";
 };
 
-enum class Format { chroot, tar, oci, docker };
+enum class Format { chroot, tar, oci, docker, squashfs, netboot, disk, qcow2 };
+
+/// Whether a machine starts from the format.
+bool is_bootable(Format format);
 
 /// Takes a format's name as manifests and `--format` spell it.
 Format parse_format(const std::string& name, const Origin& origin);
@@ -315,6 +337,9 @@ struct Manifest {
     std::map<std::string, UserSpec> users;
     std::map<std::string, GroupSpec> groups;
     std::map<std::string, StepSpec> hooks;
+    /// By the unit's name, with its suffix.
+    std::map<std::string, ServiceSpec> services;
+    BootSpec boot;
     /// Each after those that it refers to, and otherwise by name. A stage's root has none.
     std::vector<Stage> stages;
     std::map<std::string, TestSpec> tests;

@@ -1,5 +1,7 @@
 #include "manifest/project.hpp"
 
+#include <algorithm>
+
 #include "catalog/architectures.hpp"
 #include "manifest/decode.hpp"
 #include "manifest/merge.hpp"
@@ -97,6 +99,22 @@ Project load_project(const fs::path& path, const std::map<std::string, int>& rev
         add_images(project, sources.with_variant(variant), variant);
     }
     return project;
+}
+
+Manifest tools_root(const std::string& arch) {
+    const std::string path = "data/tools.toml";
+    return load_image(path, ManifestSources::embedded(path), Variables(Value::Table()), arch);
+}
+
+bool needs_tools(const Manifest& image) {
+    const auto takes_tools = [](Format format) {
+        return format == Format::squashfs || is_bootable(format);
+    };
+    const auto boots = [](const auto& test) {
+        return std::ranges::count(test.second.needs, "boot") > 0;
+    };
+    return std::ranges::any_of(image.formats, takes_tools) ||
+           std::ranges::any_of(image.tests, boots);
 }
 
 }  // namespace ingot

@@ -103,9 +103,19 @@ constexpr SchemaKey keys[] = {
     {"users.*.groups", set, "Further groups", syntax::account},
     {"users.*.home", text, "Home directory", syntax::account_path},
     {"users.*.shell", text, "Login shell", syntax::account_path},
+    {"users.*.ssh-keys", set, "Public keys that may log in", syntax::ssh_key},
     {"groups", table, "Groups"},
     {"groups.*", table, "A group", nullptr, syntax::account},
     {"groups.*.gid", integer, "Group id", syntax::id},
+
+    {"services", table, "systemd's units"},
+    {"services.*", text, "enabled, disabled or masked", syntax::unit_state, syntax::unit_name},
+
+    {"boot", table, "How a machine starts the image"},
+    {"boot.cmdline", set, "Parameters for the kernel", syntax::phrase},
+    {"boot.initrd-modules", set, "Modules for the initramfs", syntax::kernel_module},
+    {"boot.size", text, "The disk's size, such as 32GiB", syntax::phrase},
+    {"boot.sign", text, "The setting that holds the key for signing modules", syntax::name},
 
     {"hooks", table, "Steps that change the image, run in name order"},
     {"hooks.*", table, "A hook"},

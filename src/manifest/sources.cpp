@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/toml.hpp"
+#include "catalog/embedded.hpp"
 #include "catalog/fragments.hpp"
 #include "manifest/schema.hpp"
 
@@ -44,6 +45,12 @@ std::string read_project_text(const fs::path& path, const Origin& named_at) {
 ManifestSources::ManifestSources(const fs::path& manifest, std::map<std::string, int> revisions)
     : revisions_(std::move(revisions)) {
     add_file(manifest, {});
+}
+
+ManifestSources ManifestSources::embedded(const std::string& path) {
+    ManifestSources sources;
+    sources.add_text(path, path, embedded_file(path), {});
+    return sources;
 }
 
 std::size_t ManifestSources::add(Value document, std::set<std::size_t> overrides) {

@@ -23,6 +23,8 @@ class ManifestSources {
 public:
     /// Built-in fragments have the revision in `revisions`, and otherwise their newest.
     ManifestSources(const fs::path& manifest, std::map<std::string, int> revisions);
+    /// A manifest of data/, such as "data/tools.toml".
+    static ManifestSources embedded(const std::string& path);
 
     [[nodiscard]] const std::vector<ManifestSource>& in_order() const { return sources_; }
     /// The revision of each built-in fragment, by its name with "ingot:".
@@ -34,6 +36,8 @@ public:
     [[nodiscard]] ManifestSources with_variant(const std::string& name) const;
 
 private:
+    ManifestSources() = default;
+
     // Each returns the position of the source that it added or found.
     std::size_t add(Value document, std::set<std::size_t> overrides);
     std::size_t add_file(const fs::path& path, const Origin& named_at);

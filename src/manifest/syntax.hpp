@@ -119,4 +119,12 @@ std::string signal(const std::string& text, const Origin& origin);
 std::string layer_count(const std::string& text, const Origin& origin);
 std::string compression(const std::string& text, const Origin& origin);
 
+/// A systemd unit, with or without its suffix.
+std::string unit_name(const std::string& text, const Origin& origin);
+/// "enabled", "disabled" or "masked".
+std::string unit_state(const std::string& text, const Origin& origin);
+std::string kernel_module(const std::string& text, const Origin& origin);
+/// A line of an authorized_keys file.
+std::string ssh_key(const std::string& text, const Origin& origin);
+
 }  // namespace ingot::syntax
