@@ -16,6 +16,8 @@ struct Image {
     Variables environment;
     /// `oci.user` as "UID:GID"; empty when unset.
     std::string user;
+    /// The finished parent. Of someone's image, it has just the tree. Null on a release.
+    std::shared_ptr<const Image> base;
 };
 
 /// Never resolves, and uses the network only to fetch locked files.

@@ -98,6 +98,11 @@ struct LockedPackage {
     bool manual = false;
     /// Pinned by the manifest, so apt holds it inside the image.
     bool held = false;
+    /// The parent has it, so it is in no wave and is never fetched. One from someone's image has no
+    /// repository, path, size or hash.
+    bool inherited = false;
+    /// For an inherited package: it is not the distribution's own.
+    bool third_party = false;
 
     bool operator==(const LockedPackage&) const = default;
 };
@@ -158,7 +163,7 @@ struct Round {
 
 /// Packages that install together and need nothing from a later wave. Whatever is left
 /// unconfigured after the last round is configured then. The first wave is the essential set with
-/// its dependencies, in one round that only unpacks.
+/// its dependencies, in one round that only unpacks, unless the image has a `base`.
 struct Wave {
     std::vector<Round> rounds;
     /// Appended by re-locking, rather than planned with the rest.
@@ -167,6 +172,47 @@ struct Wave {
     /// The names, in the order of unpacking.
     [[nodiscard]] Strings packages() const;
     bool operator==(const Wave&) const = default;
+};
+
+struct LockedBlob {
+    Digest sha256;
+    std::uint64_t size = 0;
+    /// For a layer, the hash of the uncompressed tar file.
+    Digest diff_id;
+
+    bool operator==(const LockedBlob&) const = default;
+};
+
+/// The parent manifest or the image that an image stands on.
+struct LockedBase {
+    /// As Parent::name.
+    std::string name;
+    /// Of the parent's part of its own lock, or of the image's OCI manifest.
+    Digest digest;
+    /// Its Python projects, of which an image's have only a name and a version, and its sources.
+    std::vector<LockedWheel> wheels;
+    std::vector<LockedSource> sources;
+
+    // The rest is for an image.
+
+    /// The index that led to it, if there was one.
+    std::optional<Digest> index;
+    LockedBlob config;
+    /// Bottom first.
+    std::vector<LockedBlob> layers;
+    /// The config's part for the runtime, as JSON.
+    std::string runtime;
+    /// The names that its generated package provides, if ingot made it.
+    Strings provided;
+    /// Its packages as it has them, where `LockedImage::packages` says something else.
+    std::vector<LockedPackage> originals;
+
+    [[nodiscard]] bool is_image() const { return name.starts_with("oci:"); }
+    /// The parent manifest's path from the child's folder; empty for an image.
+    [[nodiscard]] std::string path() const {
+        return is_image() ? "" : name.substr(0, name.rfind(".toml") + 5);
+    }
+    bool operator==(const LockedBase&) const = default;
 };
 
 /// Every fact that building one variant on one architecture takes from the network. It also
@@ -209,6 +255,8 @@ struct LockedImage {
     /// For a stage, its name and what it fetched.
     std::string stage;
     std::optional<LockedFetch> fetch;
+    /// Unless it starts from a release. It may then have no waves.
+    std::optional<LockedBase> base;
 
     /// Such as "amd64", "cu128/arm64" or "amd64 stage:tf".
     [[nodiscard]] std::string label() const;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -297,6 +298,8 @@ struct OciSpec {
     std::map<std::string, std::string> labels;
     /// The most layers that the image may have; at least 4.
     std::size_t max_layers = 40;
+    /// Whether the manifest states that limit, which then counts the layers of a parent too.
+    bool max_layers_stated = false;
     /// "gzip" or "zstd".
     std::string compression = "gzip";
 };
@@ -309,7 +312,28 @@ bool is_bootable(Format format);
 /// Takes a format's name as manifests and `--format` spell it.
 Format parse_format(const std::string& name, const Origin& origin);
 
+struct LockedImage;
+struct Manifest;
 struct Stage;
+
+/// What `base` names when that is no release: another manifest, or someone's image.
+struct Parent {
+    enum class Kind { manifest, image };
+
+    Kind kind = Kind::manifest;
+    /// As the lock records it, with no path of this machine: "cuda.toml#cu128" or "oci:REF".
+    std::string name;
+    /// The manifest or the OCI layout, usable from the current directory. Empty for a registry.
+    fs::path path;
+    /// The manifest's variant, the tag or digest in the layout, or the reference in a registry.
+    std::string selector;
+    Origin origin;
+    /// Null for an image.
+    std::shared_ptr<const Manifest> manifest;
+    /// All that it holds. Null until an image has been pulled, and while a manifest's own lock is
+    /// missing or out of date.
+    std::shared_ptr<const LockedImage> lock;
+};
 
 /// One image: a variant on an architecture, merged, expanded and validated. It also describes the
 /// root of a stage.
@@ -352,6 +376,14 @@ struct Manifest {
     Strings state;
     /// The merged, expanded TOML that the members above were read from, with each value's origin.
     Value document;
+    /// A stage's root has none: it starts from the release.
+    std::optional<Parent> parent;
+    /// The keys that carry over to a child.
+    Value heritage;
+
+    /// Whether it stands on an image that has not been pulled, so that its release is unknown. Only
+    /// `variant`, `arch`, `formats`, `fragments`, `document` and `parent` are set then.
+    [[nodiscard]] bool is_pending() const { return parent && base.distribution.empty(); }
 };
 
 /// One entry of `[stages]`.
