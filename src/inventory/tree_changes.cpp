@@ -26,9 +26,13 @@ std::vector<FileChange> tree_changes(const Tree& before, const Tree& after) {
         const Node* now = after.find(path);
         if (now == nullptr) {
             changes.push_back({path, Kind::removed});
-        } else if (Strings aspects = differing_aspects(node, *now); !aspects.empty()) {
-            changes.push_back({path.empty() ? "/" : path, Kind::changed, std::move(aspects)});
+            continue;
         }
+        Strings aspects = differing_aspects(node, *now);
+        // Layers have no entry for the root, and so no time for it.
+        if (path.empty()) std::erase(aspects, "time");
+        if (aspects.empty()) continue;
+        changes.push_back({path.empty() ? "/" : path, Kind::changed, std::move(aspects)});
     }
     for (const auto& [path, node] : after) {
         if (before.find(path) == nullptr) changes.push_back({path, Kind::added});

@@ -34,8 +34,10 @@ constexpr std::array every_machines_state = {"/.dockerenv",
                                              "/var/log",
                                              "/var/tmp"};
 
+constexpr std::string_view host_key_folder = "/etc/ssh";
+
 bool is_ssh_host_key(const std::string& path) {
-    return parent_path(path) == "/etc/ssh" &&
+    return parent_path(path) == host_key_folder &&
            glob_match("ssh_host_*_key?(.pub|-cert.pub)", std::string(base_name(path)));
 }
 
@@ -60,8 +62,9 @@ bool StatePaths::holds(const std::string& path) const {
 }
 
 bool StatePaths::lies_beneath(const std::string& directory) const {
-    return std::ranges::any_of(
-        paths_, [&](const std::string& state) { return is_beneath(state, directory); });
+    return directory == host_key_folder ||
+           std::ranges::any_of(
+               paths_, [&](const std::string& state) { return is_beneath(state, directory); });
 }
 
 }  // namespace ingot
