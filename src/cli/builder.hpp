@@ -18,6 +18,8 @@ public:
             const std::vector<Format>& formats = {});
 
     [[nodiscard]] const Project& project() const { return opened_.project; }
+    [[nodiscard]] const Lock& lock() const { return lock_; }
+    [[nodiscard]] const Toolbox& tools() const { return tools_; }
     Checks& checks() { return checks_; }
     /// Warns of what the manifest and the lock show of these images, and throws for an error.
     void check(const std::vector<const Manifest*>& images);

@@ -14,6 +14,9 @@ namespace {
 
 constexpr std::string_view builtin_prefix = "ingot:";
 
+/// Set while `record_project_files` runs.
+thread_local std::vector<fs::path>* recorded_files = nullptr;
+
 const Value::Table& variants_of(const ManifestSource& source) {
     static const Value::Table none;
     const Value* variants = source.document.find("variants");
@@ -22,7 +25,18 @@ const Value::Table& variants_of(const ManifestSource& source) {
 
 }  // namespace
 
+std::vector<fs::path> record_project_files(const std::function<void()>& load) {
+    struct Recording {
+        ~Recording() { recorded_files = nullptr; }
+        std::vector<fs::path> files;
+    } recording;
+    recorded_files = &recording.files;
+    load();
+    return recording.files;
+}
+
 std::string read_project_file(const fs::path& path, const Origin& named_at) {
+    if (recorded_files != nullptr) recorded_files->push_back(path);
     try {
         return read_file(path);
     } catch (const WorkError& error) {

@@ -60,4 +60,7 @@ std::string read_project_file(const fs::path& path, const Origin& named_at);
 /// As `read_project_file`, for text: without a byte order mark, and with LF line ends.
 std::string read_project_text(const fs::path& path, const Origin& named_at);
 
+/// Calls `load`, and returns the files that it read on this thread with the two functions above.
+std::vector<fs::path> record_project_files(const std::function<void()>& load);
+
 }  // namespace ingot
