@@ -52,11 +52,17 @@ std::string read_secret(const std::string& name, const Settings& settings) {
     return value;
 }
 
+Credentials::Request::Request(const Location& wanted, const std::string& first_url,
+                              const std::string& asked)
+    : location(wanted),
+      url(asked),
+      redirected(!same_server(asked, first_url)),
+      at_home(!redirected && same_server(asked, wanted.url)) {}
+
 Identity Credentials::identity_for(const Location& location, const std::string& first_url,
                                    const std::string& url) {
-    const Request request{location, url, !same_server(url, first_url),
-                          same_server(url, location.url) && same_server(url, first_url)};
-    Identity identity{.tls = tls_for(request)};
+    const Request request(location, first_url, url);
+    Identity identity{.tls = tls_for(location, first_url, url)};
     if (const std::string written = credentials_in(first_url);
         !written.empty() && !request.redirected) {
         identity.authorization = basic(written.find(':') == written.npos ? written + ':' : written);
@@ -80,7 +86,9 @@ bool Credentials::wants_secret(const Request& request) const {
     });
 }
 
-TlsSetting Credentials::tls_for(const Request& request) const {
+TlsSetting Credentials::tls_for(const Location& location, const std::string& first_url,
+                                const std::string& url) const {
+    const Request request(location, first_url, url);
     TlsSetting chosen;
     std::size_t longest = 0;
     for (const auto& [name, tls] : settings_.tls) {

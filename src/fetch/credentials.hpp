@@ -20,9 +20,14 @@ public:
     /// redirect. Throws if the location's secret is needed and cannot be had.
     Identity identity_for(const Location& location, const std::string& first_url,
                           const std::string& url);
+    /// Of that, the certificates alone.
+    [[nodiscard]] TlsSetting tls_for(const Location& location, const std::string& first_url,
+                                     const std::string& url) const;
 
 private:
     struct Request {
+        Request(const Location& wanted, const std::string& first_url, const std::string& asked);
+
         const Location& location;
         const std::string& url;
         /// A redirect has led to another scheme, host or port.
@@ -32,7 +37,6 @@ private:
     };
 
     [[nodiscard]] bool wants_secret(const Request& request) const;
-    [[nodiscard]] TlsSetting tls_for(const Request& request) const;
     void add_login(const Request& request, Identity& identity);
 
     const Settings& settings_;

@@ -3,11 +3,9 @@
 #include <curl/curl.h>
 #include <fmt/core.h>
 
-#include <array>
-#include <exception>
-
 #include "base/error.hpp"
-#include "base/process.hpp"
+#include "fetch/api_call.hpp"
+#include "fetch/curl_call.hpp"
 #include "fetch/url.hpp"
 
 namespace ingot {
@@ -15,109 +13,18 @@ namespace {
 
 using Outcome = TransferResult::Outcome;
 
-constexpr long buffer_size = 512L * 1024;
+constexpr std::size_t longest_error_page = std::size_t{512} * 1024;
 
-std::string first_set(const Strings& variables) {
-    for (const std::string& name : variables) {
-        if (std::string value = environment_variable(name.c_str()); !value.empty()) return value;
-    }
-    return "";
-}
-
-Outcome outcome_of_status(long status) {
-    if (status == 304) return Outcome::unchanged;
-    // Amazon S3 and its like answer 403 for a file that they don't have.
-    if (status == 403) return Outcome::refused;
-    if (status == 404 || status == 410) return Outcome::missing;
-    if (status == 416) return Outcome::bad_range;
-    if (status == 408 || status == 429 || status >= 500) return Outcome::transient;
-    return Outcome::failed;
-}
-
-Outcome outcome_of_code(CURLcode code) {
-    switch (code) {
-        case CURLE_ABORTED_BY_CALLBACK: return Outcome::stopped;
-        case CURLE_COULDNT_CONNECT:
-        case CURLE_GOT_NOTHING:
-        case CURLE_HTTP2:
-        case CURLE_HTTP2_STREAM:
-        case CURLE_OPERATION_TIMEDOUT:
-        case CURLE_PARTIAL_FILE:
-        case CURLE_RECV_ERROR:
-        case CURLE_SEND_ERROR:
-        case CURLE_SSL_CONNECT_ERROR: return Outcome::transient;
-        default: return Outcome::failed;
-    }
-}
-
-std::string remedy_for(CURLcode code, const std::string& url, std::string_view problem) {
-    const std::string table = fmt::format("[tls.\"{}\"] in the settings", parse_url(url).host);
-    if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE) {
-        return fmt::format(
-            "If a private authority signed the server's certificate, name its PEM file as `ca` "
-            "under {}, or in SSL_CERT_FILE.",
-            table);
-    }
-    if (code == CURLE_SSL_CERTPROBLEM) {
-        return "Check `cert` and `key` in the settings: PEM files, with no passphrase.";
-    }
-    // A server turns a client away with a TLS alert, or by hanging up.
-    const bool turned_away = code == CURLE_SSL_CONNECT_ERROR || code == CURLE_RECV_ERROR ||
-                             code == CURLE_SEND_ERROR || code == CURLE_GOT_NOTHING ||
-                             problem.find("alert") != std::string_view::npos;
-    if (!turned_away || parse_url(url).scheme != "https") return "";
-    return fmt::format(
-        "Check the network and run again. If the server wants a client certificate, set `cert` "
-        "and `key` under {}.",
-        table);
-}
-
-/// One request and its reply, on a borrowed handle.
-class Exchange {
+/// One attempt at a download.
+class Exchange : public CurlCall {
 public:
     Exchange(CURL* handle, const Transfer& transfer, const Identity& identity)
-        : handle_(handle), transfer_(transfer) {
-        set(CURLOPT_URL, transfer.url.c_str());
-        set(CURLOPT_USERAGENT, "ingot");
-        set(CURLOPT_NOSIGNAL, 1L);
-        set(CURLOPT_BUFFERSIZE, buffer_size);
-        set(CURLOPT_ERRORBUFFER, message_.data());
-        set(CURLOPT_WRITEFUNCTION, on_bytes);
-        set(CURLOPT_WRITEDATA, this);
-        set(CURLOPT_NOPROGRESS, 0L);
-        set(CURLOPT_XFERINFOFUNCTION, on_tick);
-        set(CURLOPT_XFERINFODATA, this);
-        set(CURLOPT_PROTOCOLS_STR, "http,https");
-        trust_host_authorities();
-        present(identity);
+        : CurlCall(handle, transfer.url, identity, transfer.stop), transfer_(transfer) {
         add_conditions();
-    }
-    Exchange(const Exchange&) = delete;
-    Exchange& operator=(const Exchange&) = delete;
-    /// The handle keeps its connections, and forgets its pointers into this object.
-    ~Exchange() {
-        curl_easy_reset(handle_);
-        curl_slist_free_all(headers_);
-    }
-
-    void limit_silence(long seconds) {
-        set(CURLOPT_CONNECTTIMEOUT, seconds);
-        set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-        set(CURLOPT_LOW_SPEED_TIME, seconds);
-    }
-
-    /// libcurl applies no_proxy to this one too.
-    void choose_proxy(const std::string& usual) {
-        const std::string variable = parse_url(transfer_.url).scheme + "_proxy";
-        const std::string named =
-            first_set({variable, to_upper(variable), "all_proxy", "ALL_PROXY"});
-        const std::string& proxy = named.empty() ? usual : named;
-        if (!proxy.empty()) set(CURLOPT_PROXY, proxy.c_str());
     }
 
     TransferResult perform() {
-        const CURLcode code = curl_easy_perform(handle_);
-        if (failure_) std::rethrow_exception(failure_);
+        const CURLcode code = run();
         // An empty file never reaches the callback.
         if (code == CURLE_OK) accept_body();
 
@@ -136,62 +43,13 @@ public:
             }
         } else {
             result.outcome = outcome_of_code(code);
-            result.problem = message_[0] != '\0' ? message_.data() : curl_easy_strerror(code);
-            result.remedy = remedy_for(code, transfer_.url, result.problem);
+            result.problem = problem(code);
+            result.remedy = remedy(code);
         }
         return result;
     }
 
 private:
-    template <typename Argument>
-    void set(CURLoption option, Argument argument) {
-        const CURLcode code = curl_easy_setopt(handle_, option, argument);
-        if (code == CURLE_OK) return;
-        throw WorkError(fmt::format("libcurl refuses the option {}: {}",
-                                    curl_easy_option_by_id(option)->name,
-                                    curl_easy_strerror(code)));
-    }
-
-    template <typename Type>
-    [[nodiscard]] Type info(CURLINFO what) const {
-        Type value{};
-        curl_easy_getinfo(handle_, what, &value);
-        return value;
-    }
-
-    [[nodiscard]] std::string header(const char* name) const {
-        curl_header* found = nullptr;
-        const CURLHcode code = curl_easy_header(handle_, name, 0, CURLH_HEADER, -1, &found);
-        return code == CURLHE_OK ? found->value : "";
-    }
-
-    void present(const Identity& identity) {
-        add_header("Authorization", identity.authorization);
-        const TlsSetting& tls = identity.tls;
-        if (!tls.authority.empty()) set(CURLOPT_CAINFO, tls.authority.c_str());
-        if (!tls.certificate.empty()) set(CURLOPT_SSLCERT, tls.certificate.c_str());
-        if (!tls.key.empty()) set(CURLOPT_SSLKEY, tls.key.c_str());
-        // Without this, OpenSSL would ask the terminal for an encrypted key's passphrase.
-        if (!tls.certificate.empty()) set(CURLOPT_KEYPASSWD, "");
-    }
-
-    void trust_host_authorities() {
-        if (const std::string file = first_set({"CURL_CA_BUNDLE", "SSL_CERT_FILE"});
-            !file.empty()) {
-            set(CURLOPT_CAINFO, file.c_str());
-            set(CURLOPT_PROXY_CAINFO, file.c_str());
-        }
-        if (const std::string folder = environment_variable("SSL_CERT_DIR"); !folder.empty()) {
-            set(CURLOPT_CAPATH, folder.c_str());
-            set(CURLOPT_PROXY_CAPATH, folder.c_str());
-        }
-    }
-
-    void add_header(std::string_view name, const std::string& value) {
-        if (value.empty()) return;
-        headers_ = curl_slist_append(headers_, fmt::format("{}: {}", name, value).c_str());
-    }
-
     /// An ETag goes before a date, which cannot tell versions within one second apart.
     void add_conditions() {
         if (transfer_.offset > 0) {
@@ -207,7 +65,6 @@ private:
         // Whatever comes in several media types is text, which compresses well.
         if (!transfer_.accept.empty() && transfer_.offset == 0) set(CURLOPT_ACCEPT_ENCODING, "");
         if (transfer_.changes) add_header("Cache-Control", "max-age=0");
-        set(CURLOPT_HTTPHEADER, headers_);
     }
 
     /// Whether the reply's body is the file, rather than an error page or some other range.
@@ -222,34 +79,19 @@ private:
         return true;
     }
 
-    static std::size_t on_bytes(char* bytes, std::size_t /*one*/, std::size_t size, void* context) {
-        auto& self = *static_cast<Exchange*>(context);
-        try {
-            if (self.accept_body()) {
-                self.transfer_.sink({bytes, size});
-                return size;
-            }
-            // Reading a short error page to its end keeps the connection.
-            self.discarded_ += size;
-            return self.discarded_ < buffer_size ? size : 0;
-        } catch (...) {
-            self.failure_ = std::current_exception();
-            return 0;
+    bool take(std::string_view bytes) override {
+        if (accept_body()) {
+            transfer_.sink(bytes);
+            return true;
         }
+        // Reading a short error page to its end keeps the connection.
+        discarded_ += bytes.size();
+        return discarded_ < longest_error_page;
     }
 
-    static int on_tick(void* context, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
-        return static_cast<Exchange*>(context)->transfer_.stop.stop_requested() ? 1 : 0;
-    }
-
-    CURL* handle_;
     const Transfer& transfer_;
-    curl_slist* headers_ = nullptr;
-    std::array<char, CURL_ERROR_SIZE> message_{};
     bool begun_ = false;
     std::size_t discarded_ = 0;
-    /// What the sink threw; it must not unwind through libcurl.
-    std::exception_ptr failure_;
 };
 
 }  // namespace
@@ -278,6 +120,14 @@ TransferResult HttpClient::get(const Transfer& transfer, const Identity& identit
     const std::lock_guard lock(mutex_);
     idle_.push_back(std::move(handle));
     return result;
+}
+
+HttpReply HttpClient::send(const HttpRequest& request, const Identity& identity) {
+    Handle handle = take_handle();
+    HttpReply reply = call_api(handle.get(), request, identity, timeout_);
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(std::move(handle));
+    return reply;
 }
 
 HttpClient::Handle HttpClient::take_handle() {

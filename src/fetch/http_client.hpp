@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "fetch/http_message.hpp"
 #include "fetch/transfer.hpp"
 
 namespace ingot {
@@ -23,6 +24,8 @@ public:
     /// names one; it may be empty.
     TransferResult get(const Transfer& transfer, const Identity& identity,
                        const std::string& usual_proxy);
+    /// As `get`, for any method. A server on loopback is reached with no proxy.
+    HttpReply send(const HttpRequest& request, const Identity& identity);
 
 private:
     using Handle = std::unique_ptr<void, void (*)(void*)>;

@@ -1,5 +1,7 @@
 #include "fetch/url.hpp"
 
+#include <arpa/inet.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -48,6 +50,10 @@ Offsets offsets_in(std::string_view url) {
 }
 
 }  // namespace
+
+std::string escape_value(std::string_view text) {
+    return escape(text, "-._~");
+}
 
 std::string unescape(std::string_view text) {
     std::string plain;
@@ -104,6 +110,14 @@ std::string server_of(std::string_view url) {
 
 bool same_server(std::string_view one, std::string_view other) {
     return server_of(one) == server_of(other);
+}
+
+bool is_on_loopback(std::string_view url) {
+    const std::string host = to_lower(parse_url(url).host);
+    in_addr address{};
+    if (inet_pton(AF_INET, host.c_str(), &address) != 1)
+        return host == "localhost" || host == "[::1]";
+    return ntohl(address.s_addr) >> 24U == IN_LOOPBACKNET;
 }
 
 std::string credentials_in(std::string_view url) {

@@ -11,6 +11,9 @@ namespace ingot {
 /// The URL of a literal `path` beneath `url`. What `url` already escapes stays as it is.
 std::string join_url(std::string_view url, std::string_view path);
 
+/// A value for a query or a form.
+std::string escape_value(std::string_view text);
+
 /// Turns each %XX into its byte.
 std::string unescape(std::string_view text);
 
@@ -38,6 +41,8 @@ std::string usual_port(std::string_view scheme);
 /// The scheme, host and port, in one spelling.
 std::string server_of(std::string_view url);
 bool same_server(std::string_view one, std::string_view other);
+/// Whether the host is "localhost" or a loopback address. No name is looked up.
+bool is_on_loopback(std::string_view url);
 
 /// The "USER:PASSWORD" of a URL, unescaped; empty if it has none.
 std::string credentials_in(std::string_view url);

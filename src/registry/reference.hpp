@@ -10,7 +10,7 @@
 namespace ingot {
 
 /// A name in a registry, written [HOST[:PORT]/]PATH[:TAG][@sha256:HEX], with Docker's defaults.
-struct Reference {
+struct ImageReference {
     /// Such as "docker.io" or "localhost:5000".
     std::string registry;
     /// Such as "library/debian".
@@ -25,11 +25,11 @@ struct Reference {
     [[nodiscard]] std::string str() const;
     /// What to ask the registry for: the digest, or else the tag, or else "latest".
     [[nodiscard]] std::string selector() const;
-    bool operator==(const Reference&) const = default;
+    bool operator==(const ImageReference&) const = default;
 };
 
 /// Takes a leading "docker://" too. Throws an InputError at `origin`.
-Reference parse_reference(std::string_view text, const Origin& origin = {});
+ImageReference parse_reference(std::string_view text, const Origin& origin = {});
 
 /// Up to 128 letters, digits and "_.-", the first being neither "." nor "-".
 bool is_valid_tag(std::string_view tag);

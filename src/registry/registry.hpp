@@ -54,7 +54,7 @@ enum class BlobFate { present, mounted, sent };
 class Registry {
 public:
     /// The reference's tag and digest play no part.
-    Registry(const Reference& repository, const Settings& settings, Reporter& reporter,
+    Registry(const ImageReference& repository, const Settings& settings, Reporter& reporter,
              RegistryOptions options = {});
     Registry(const Registry&) = delete;
     Registry& operator=(const Registry&) = delete;
@@ -62,6 +62,9 @@ public:
 
     /// REGISTRY/REPOSITORY.
     [[nodiscard]] const std::string& name() const { return name_; }
+
+    /// Looks for the login now. Some credential helpers work only outside ingot's namespaces.
+    void find_login();
 
     /// The blob's size; nothing if the repository lacks it.
     std::optional<std::uint64_t> has_blob(const Digest& digest);
@@ -93,6 +96,10 @@ public:
     std::vector<Descriptor> referrers(const Digest& subject);
 
 private:
+    /// Streams a blob, resuming after cuts. `restart` is called if what has come so far is void.
+    bool read_blob(const BlobDownload& blob, const Sink& sink, const std::function<void()>& restart,
+                   const Activity* progress, const std::stop_token& stop);
+
     std::string name_;
     Reporter& reporter_;
     Strings mount_from_;

@@ -32,7 +32,9 @@ Variables isolated_environment(const fs::path& folder) {
     write_file(folder / "settings.toml", "");
     Variables variables = {{"APT_CONFIG", apt / "redirect.conf"},
                            {"INGOT_SETTINGS", folder / "settings.toml"},
-                           {"INGOT_STORE", folder / "store"}};
+                           {"INGOT_STORE", folder / "store"},
+                           {"DOCKER_CONFIG", folder / "docker"},
+                           {"REGISTRY_AUTH_FILE", std::nullopt}};
     for (const char* name : {"http_proxy", "https_proxy", "all_proxy", "no_proxy"}) {
         variables[name] = variables[to_upper(name)] = std::nullopt;
     }

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "fetch/http_message.hpp"
+#include "fetch/transfer.hpp"
+
+namespace ingot {
+
+/// `HttpClient::send`, on one of its handles.
+HttpReply call_api(void* handle, const HttpRequest& request, const Identity& identity,
+                   unsigned timeout);
+
+}  // namespace ingot

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+
+#include "fetch/credentials.hpp"
+#include "fetch/http_client.hpp"
+#include "registry/logins.hpp"
+#include "registry/registry.hpp"
+
+namespace ingot {
+
+/// Where this machine finds a repository, and how it gets there: mirror, scheme, certificates and
+/// redirects. Any thread may call it.
+class RegistryEndpoint {
+public:
+    RegistryEndpoint(const ImageReference& reference, const Settings& settings,
+                     const RegistryOptions& options);
+
+    /// As in an ImageReference, but those of the mirror if one applies.
+    [[nodiscard]] const std::string& host() const { return host_; }
+    [[nodiscard]] const std::string& repository() const { return repository_; }
+
+    /// The password in a mirror's URL, or else Docker's login, or else netrc's.
+    std::optional<RegistryLogin> find_login();
+
+    /// Sends a request and follows redirects. A URL that starts with "/" is on the registry.
+    /// `authorization` goes to the server `trusted` alone; empty means the registry.
+    HttpReply send(HttpRequest request, const std::string& authorization,
+                   const std::string& trusted = {});
+    [[nodiscard]] bool is_registry(const std::string& url) const;
+
+private:
+    void apply_mirror(const ImageReference& reference, const Settings& settings);
+    [[nodiscard]] std::string base() const;
+    [[nodiscard]] bool may_use(const std::string& url) const;
+    HttpReply send_to(const HttpRequest& request, const std::string& authorization);
+    bool discover_plain_http();
+
+    std::string host_;
+    std::string repository_;
+    /// HOST[:PORT] to connect to.
+    std::string server_;
+    /// Empty if none applies.
+    std::string mirror_url_;
+    /// The user has asked for http.
+    bool insecure_;
+    std::atomic<bool> plain_ = false;
+    /// The registry has answered over https, so a failed handshake is only a fault.
+    std::atomic<bool> speaks_tls_ = false;
+    Credentials credentials_;
+    HttpClient http_;
+};
+
+}  // namespace ingot
