@@ -6,12 +6,32 @@
 #include "assemble/apt_setup.hpp"
 #include "assemble/files.hpp"
 #include "assemble/hooks.hpp"
+#include "assemble/host_defaults.hpp"
+#include "assemble/initramfs.hpp"
 #include "assemble/kernel_modules.hpp"
+#include "assemble/kernels.hpp"
+#include "assemble/module_signing.hpp"
 #include "assemble/scrub.hpp"
+#include "assemble/services.hpp"
 #include "assemble/waves.hpp"
 #include "lock/lock_file.hpp"
 
 namespace ingot {
+namespace {
+
+/// The initramfs comes last, since it copies from the rest, and must not hold a machine's state.
+Tree finish_host(Tree tree, const BuildInput& input, Steps& steps) {
+    authorize_ssh_keys(tree, input);
+    make_host_keys_at_boot(tree, input);
+    block_nouveau(tree, input);
+    configure_initramfs(tree, input);
+    tree = sign_modules(set_services(std::move(tree), input, steps), input, steps);
+    if (installed_kernels(tree).empty()) return tree;
+    scrub(tree, input);
+    return build_initramfs(std::move(tree), input, steps);
+}
+
+}  // namespace
 
 Image assemble_root(const BuildInput& input, Steps& steps) {
     Tree tree = add_kernel_modules(install_waves(input, steps), input, steps);
@@ -35,6 +55,7 @@ Image assemble(const BuildInput& input, Steps& steps) {
     Image image = assemble_root(input, steps);
     Tree tree = run_hooks(std::move(image.tree), input, steps, image.written);
     write_environment(tree, manifest.env, contents, timestamp);
+    tree = finish_host(std::move(tree), input, steps);
     set_up_apt(tree, input);
     contents.write(tree, "/usr/share/ingot/image.lock", render_embedded_lock(input.lock),
                    timestamp);

@@ -18,10 +18,6 @@ std::string edited_path(const EnvSpec& spec, const std::string& base) {
     return join(elements, ":");
 }
 
-std::string shell_quoted(const std::string& text) {
-    return "'" + replace_all(text, "'", "'\\''") + "'";
-}
-
 std::string systemd_quoted(const std::string& text) {
     return '"' +
            replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\""), "%", "%%") + '"';
@@ -33,6 +29,10 @@ bool pam_can_read(const std::string& value) {
 }
 
 }  // namespace
+
+std::string shell_quoted(const std::string& text) {
+    return "'" + replace_all(text, "'", "'\\''") + "'";
+}
 
 Variables image_environment(const std::map<std::string, EnvSpec>& env) {
     Variables variables = {{"PATH", std::string(default_path)}};
