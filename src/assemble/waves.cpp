@@ -5,6 +5,7 @@
 #include "assemble/accounts.hpp"
 #include "assemble/debconf.hpp"
 #include "assemble/dpkg_rounds.hpp"
+#include "assemble/initramfs.hpp"
 #include "assemble/kernel_modules.hpp"
 #include "assemble/package_files.hpp"
 
@@ -88,8 +89,10 @@ Tree install_waves(const BuildInput& input, Steps& steps) {
         if (index == 1) claim_ids(tree, input.manifest, input.tools.contents, input.lock.timestamp);
         if (index == plans.size()) break;
         const auto install = [&](const Tree& before) {
-            return steps.change(
-                before, [&] { run_wave(input, steps, index, before, plans[index].selections); });
+            return with_initramfs_held(before, input, [&](const Tree& held) {
+                return steps.change(
+                    held, [&] { run_wave(input, steps, index, held, plans[index].selections); });
+            });
         };
         const Strings names = input.lock.waves[index].packages();
         const bool has_dkms = tree.follow("/usr/sbin/dkms") != nullptr ||

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "assemble/module_signing.hpp"
 #include "assemble/stage_fetch.hpp"
 #include "assemble/stage_key.hpp"
 #include "assemble/stages.hpp"
@@ -40,6 +41,14 @@ const LockedImage* earlier_stage(const Stage& stage, const LockedImage* previous
     return nullptr;
 }
 
+/// A locked signer stays, so that updating a lock needs no key and cannot change it.
+std::string signer_for(const Manifest& manifest, const LockedImage* previous,
+                       const Settings& settings) {
+    if (manifest.boot.sign.empty()) return {};
+    if (previous != nullptr && !previous->module_signer.empty()) return previous->module_signer;
+    return module_signer_of(manifest, settings);
+}
+
 }  // namespace
 
 bool locks_in_sandbox(const Manifest& manifest) {
@@ -61,6 +70,7 @@ Locker::Locker(const Settings& settings, Fetcher& fetcher, Store& store, Reporte
 LockedImage Locker::draft(const Manifest& manifest, const LockedImage* previous,
                           const Update& update) {
     LockedImage image = draft_root(manifest, previous, update);
+    image.module_signer = signer_for(manifest, previous, settings_);
     for (const Stage& stage : manifest.stages) {
         LockedImage root = draft_root(stage.root, earlier_stage(stage, previous, drafted_stages_),
                                       update_for(stage, update));

@@ -31,6 +31,10 @@ Strings image_differences(const Manifest& manifest, const LockedImage& image) {
             had.push_back(root.stage);
         }
     }
+    if (manifest.boot.sign.empty() != image.module_signer.empty()) {
+        differences.push_back(
+            fmt::format("boot.sign is now {}", image.module_signer.empty() ? "set" : "unset"));
+    }
     if (needs_tools(manifest) && image.find_stage(tools_stage_name) == nullptr) {
         differences.emplace_back("the tools for squashfs and bootable formats are not locked");
     }
