@@ -1,6 +1,7 @@
 #include "assemble/archives.hpp"
 
 #include "assemble/package_files.hpp"
+#include "store/shared_store.hpp"
 #include "store/supplied.hpp"
 
 namespace ingot {
@@ -28,11 +29,12 @@ std::optional<Tree> stored_archive(const Digest& sha256, const std::string& name
                                    const Toolbox& tools) {
     Store& store = tools.contents.store();
     offer_supplied(store, sha256);
-    const std::optional<fs::path> file = store.find(Shelf::downloads, sha256.hex());
-    if (!find_unpacked(store, sha256) && !(file && Digest::of_file(*file) == sha256)) {
+    const fs::path file = store.entry(Shelf::downloads, sha256.hex());
+    if (!find_unpacked(store, sha256) &&
+        !(offer_download(store, sha256) && Digest::of_file(file) == sha256)) {
         return std::nullopt;
     }
-    return archive_tree(sha256, name, tools, [&] { return file.value_or(""); });
+    return archive_tree(sha256, name, tools, [&] { return fs::path(file); });
 }
 
 }  // namespace ingot

@@ -8,6 +8,8 @@
 #include "fetch/locked_downloads.hpp"
 #include "python/downloads.hpp"
 #include "python/wheel.hpp"
+#include "registry/registry.hpp"
+#include "store/shared_store.hpp"
 #include "store/supplied.hpp"
 
 namespace ingot {
@@ -50,10 +52,21 @@ std::vector<const LockedWheel*> in_working_order(const LockedPython& python) {
 void require_supplied_sources(const Manifest& manifest, const LockedImage& lock, Store& store) {
     for (const auto& [name, spec] : manifest.sources) {
         const Digest& sha256 = lock.find_source(name)->sha256;
-        if (!spec.manual.empty() && !offer_supplied(store, sha256)) {
+        if (!spec.manual.empty() && !offer_download(store, sha256)) {
             throw_not_supplied(spec.origin, spec.manual, spec.help, sha256);
         }
     }
+}
+
+/// An index has to be asked where a wheel is, which those in the shared store can do without.
+void take_shared_wheels(const std::vector<const LockedWheel*>& wheels, const Toolbox& tools,
+                        const std::stop_token& stop) {
+    Store& store = tools.contents.store();
+    if (tools.settings.cache_from.empty() || store.shared() == nullptr) return;
+    const Activity activity(tools.reporter, "Downloading shared wheels", 0, Activity::Unit::bytes);
+    for_each_transfer(wheels.size(), [&](std::size_t index, const std::stop_token& /*failed*/) {
+        offer_download(store, wheels[index]->sha256, wheels[index]->size, &activity, stop);
+    });
 }
 
 }  // namespace
@@ -116,6 +129,8 @@ void Payloads::gather_wheels(const PythonSpec& python, const std::stop_token& st
         missing.push_back(wheel);
     }
     if (missing.empty()) return;
+    take_shared_wheels(missing, tools_, stop);
+    if (stop.stop_requested()) return;
     fetch(Kind::wheel, names,
           wheel_downloads(missing, python, image_, tools_.settings, tools_.fetcher,
                           tools_.contents.store()),

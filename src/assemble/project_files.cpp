@@ -41,39 +41,28 @@ bool is_bookkeeping(const fs::path& path) {
             read_file(path).starts_with(lock_file_heading));
 }
 
-struct ProjectReader {
-    void add(const std::string& path, const fs::path& source, const fs::file_status& status) {
-        const auto put = [&](const Node& node) {
-            selection.add(path, node, source.native(), origin);
-        };
-        if (fs::is_symlink(status)) {
-            put(Node::symlink(fs::read_symlink(source), timestamp));
-        } else if (fs::is_regular_file(status)) {
-            const auto mode = overlay_mode(static_cast<std::uint32_t>(status.permissions()));
-            put(Node::file(read(source), mode, timestamp));
-        } else if (fs::is_directory(status)) {
-            put({});
-            for (const std::string& name : list_directory(source)) {
-                if (is_bookkeeping(source / name)) continue;
-                add(fmt::format("{}/{}", path, name), source / name,
-                    fs::symlink_status(source / name));
-            }
-        } else {
-            throw InputError(origin, fmt::format("{} is no file, folder or link", source.native()),
-                             "Remove it from the overlay.");
-        }
+/// Receives a file of the project, and its path in the selection.
+using ProjectVisitor = std::function<void(const std::string& path, const ProjectFile& file)>;
+
+void visit_project_file(const std::string& path, const ProjectFile& file, const Origin& origin,
+                        const ProjectVisitor& visit) {
+    if (!fs::is_symlink(file.status) && !fs::is_regular_file(file.status) &&
+        !fs::is_directory(file.status)) {
+        throw InputError(origin, fmt::format("{} is no file, folder or link", file.path.native()),
+                         "Remove it from the overlay.");
     }
+    visit(path, file);
+    if (!fs::is_directory(file.status)) return;
+    for (const std::string& name : list_directory(file.path)) {
+        const fs::path inner = file.path / name;
+        if (is_bookkeeping(inner)) continue;
+        visit_project_file(fmt::format("{}/{}", path, name), {inner, fs::symlink_status(inner)},
+                           origin, visit);
+    }
+}
 
-    Selection& selection;
-    const Origin& origin;
-    std::int64_t timestamp;
-    const std::function<Content(const fs::path&)>& read;
-};
-
-}  // namespace
-
-Selection select_from_project(const Reference& reference, std::int64_t timestamp,
-                              const std::function<Content(const fs::path&)>& read) {
+/// Returns whether the reference names a folder.
+bool visit_project_files(const Reference& reference, const ProjectVisitor& visit) {
     const bool is_literal = fs::exists(reference.path);
     const Strings matches = is_literal ? Strings{reference.path} : expand_glob(reference.path);
     if (matches.empty()) {
@@ -81,14 +70,41 @@ Selection select_from_project(const Reference& reference, std::int64_t timestamp
                          fmt::format("nothing matches {}", reference.path.native()),
                          "A path is relative to the file that names it.");
     }
-    Selection selection{.is_folder = is_literal ? fs::is_directory(reference.path)
-                                                : !reference.path.has_filename()};
-    ProjectReader reader{selection, reference.origin, timestamp, read};
+    const bool is_folder =
+        is_literal ? fs::is_directory(reference.path) : !reference.path.has_filename();
     for (const fs::path match : matches) {
-        reader.add(selection.is_folder ? "" : "/" + match.filename().native(), match,
-                   is_literal ? fs::status(match) : fs::symlink_status(match));
+        visit_project_file(is_folder ? "" : "/" + match.filename().native(),
+                           {match, is_literal ? fs::status(match) : fs::symlink_status(match)},
+                           reference.origin, visit);
     }
+    return is_folder;
+}
+
+}  // namespace
+
+Selection select_from_project(const Reference& reference, std::int64_t timestamp,
+                              const std::function<Content(const fs::path&)>& read) {
+    Selection selection;
+    const auto add = [&](const std::string& path, const ProjectFile& file) {
+        Node node;
+        if (fs::is_symlink(file.status)) {
+            node = Node::symlink(fs::read_symlink(file.path), timestamp);
+        } else if (fs::is_regular_file(file.status)) {
+            const auto mode = overlay_mode(static_cast<std::uint32_t>(file.status.permissions()));
+            node = Node::file(read(file.path), mode, timestamp);
+        }
+        selection.add(path, node, file.path.native(), reference.origin);
+    };
+    selection.is_folder = visit_project_files(reference, add);
     return selection;
+}
+
+std::vector<ProjectFile> list_project_files(const Reference& reference) {
+    std::vector<ProjectFile> files;
+    visit_project_files(reference, [&](const std::string& /*path*/, const ProjectFile& file) {
+        files.push_back(file);
+    });
+    return files;
 }
 
 }  // namespace ingot

@@ -10,4 +10,14 @@ namespace ingot {
 Selection select_from_project(const Reference& reference, std::int64_t timestamp,
                               const std::function<Content(const fs::path&)>& read);
 
+/// A file, folder or link of the project, as a selection takes it.
+struct ProjectFile {
+    fs::path path;
+    /// That of its target, for a link that is named outright.
+    fs::file_status status;
+};
+
+/// What `select_from_project` reads, with folders before their contents.
+std::vector<ProjectFile> list_project_files(const Reference& reference);
+
 }  // namespace ingot

@@ -81,8 +81,13 @@ LockedFetch run_fetch(const Stage& stage, const BuildInput& input) {
 Tree fetched_files(const Stage& stage, const LockedFetch& locked, const BuildInput& input) {
     const std::string name = "/deps of " + stage.name;
     if (auto stored = stored_archive(locked.sha256, name, input.tools)) return std::move(*stored);
+    fetch_again(stage, locked, input);
+    return stored_archive(locked.sha256, name, input.tools).value();
+}
+
+void fetch_again(const Stage& stage, const LockedFetch& locked, const BuildInput& input) {
     const LockedFetch found = run_fetch(stage, input);
-    if (auto stored = stored_archive(locked.sha256, name, input.tools)) return std::move(*stored);
+    if (found.sha256 == locked.sha256) return;
     throw MismatchError(
         fmt::format("the `fetch` of stage `{}` no longer gives what was locked:{}", stage.name,
                     describe_mismatch(locked, found)),

@@ -11,4 +11,7 @@ LockedFetch run_fetch(const Stage& stage, const BuildInput& input);
 /// The locked /deps: from the store, or else fetched again, in which case it has to match.
 Tree fetched_files(const Stage& stage, const LockedFetch& locked, const BuildInput& input);
 
+/// Runs `fetch` to bring the locked /deps back to the downloads. Throws if it gives anything else.
+void fetch_again(const Stage& stage, const LockedFetch& locked, const BuildInput& input);
+
 }  // namespace ingot

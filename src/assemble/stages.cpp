@@ -7,6 +7,7 @@
 #include "assemble/stage_key.hpp"
 #include "assemble/stage_run.hpp"
 #include "lock/lock_file.hpp"
+#include "store/shared_store.hpp"
 
 namespace ingot {
 namespace {
@@ -71,8 +72,14 @@ const Stages::Result& Stages::result(const Stage& stage, const LockedImage& root
     const Digest key = key_of(stage, root);
     std::optional<Result> found = stored(stage, key);
     if (found) tools_.reporter.note(fmt::format("Stage {} is cached", stage.name));
+    if (!found) found = shared(stage, key);
     const Result& made = results_[&root] = found ? std::move(*found) : build(stage, root, key);
-    tools_.contents.store().put(Shelf::stages, name_of_latest(root), key.hex());
+    Store& store = tools_.contents.store();
+    store.put(Shelf::stages, name_of_latest(root), key.hex());
+    if (SharedStore* others = store.shared()) {
+        others->offer({SharedResult::Kind::stage, made.key, made.archive,
+                       fs::file_size(store.entry(Shelf::downloads, made.archive.hex()))});
+    }
     return made;
 }
 
@@ -84,7 +91,24 @@ std::optional<Stages::Result> Stages::stored(const Stage& stage, const Digest& k
     }
     std::optional<Tree> tree = stored_archive(*archive, "/out of " + stage.name, tools_);
     if (!tree) return std::nullopt;
-    return Result{*archive, std::move(*tree)};
+    return Result{key, *archive, std::move(*tree)};
+}
+
+std::optional<Stages::Result> Stages::shared(const Stage& stage, const Digest& key) const {
+    Store& store = tools_.contents.store();
+    if (store.shared() == nullptr) return std::nullopt;
+    const std::optional<SharedResult> known = store.shared()->find(SharedResult::Kind::stage, key);
+    if (!known) return std::nullopt;
+    {
+        const Activity activity(tools_.reporter, "Downloading the result of stage " + stage.name,
+                                known->size, Activity::Unit::bytes);
+        if (!offer_download(store, known->sha256, known->size, &activity)) return std::nullopt;
+    }
+    // Only an archive that can be read is recorded.
+    std::optional<Tree> tree = stored_archive(known->sha256, "/out of " + stage.name, tools_);
+    if (!tree) return std::nullopt;
+    record_stage_result(store, key, known->sha256);
+    return Result{key, known->sha256, std::move(*tree)};
 }
 
 Stages::Result Stages::build(const Stage& stage, const LockedImage& root, const Digest& key) {
@@ -101,9 +125,14 @@ Stages::Result Stages::build(const Stage& stage, const LockedImage& root, const 
     // Making the root takes a while, and the project's files are read at its end.
     const Digest key_as_read = key_of(stage, root);
     const Digest archive = run.run(log);
-    store.put(Shelf::stages, key_as_read.hex(), archive.hex());
-    return {archive, archive_tree(archive, "/out of " + stage.name, tools_,
-                                  [&] { return store.entry(Shelf::downloads, archive.hex()); })};
+    record_stage_result(store, key_as_read, archive);
+    return {key_as_read, archive, archive_tree(archive, "/out of " + stage.name, tools_, [&] {
+                return store.entry(Shelf::downloads, archive.hex());
+            })};
+}
+
+void record_stage_result(Store& store, const Digest& key, const Digest& archive) {
+    store.put(Shelf::stages, key.hex(), archive.hex());
 }
 
 Strings entries_of_stage(const LockedImage& root, const Store& store) {

@@ -4,8 +4,8 @@
 
 namespace ingot {
 
-/// The results of one image's stages. A stage runs when it is first asked for, unless the store has
-/// a result for the same inputs.
+/// The results of one image's stages. A stage runs when it is first asked for, unless the store or
+/// the shared store has a result for the same inputs.
 class Stages {
 public:
     Stages(const Manifest& image, const LockedImage& lock, const Toolbox& tools)
@@ -26,6 +26,7 @@ public:
 
 private:
     struct Result {
+        Digest key;
         Digest archive;
         Tree tree;
     };
@@ -34,6 +35,7 @@ private:
     const Result& result(const Stage& stage, const LockedImage& root);
     Digest key_of(const Stage& stage, const LockedImage& root);
     [[nodiscard]] std::optional<Result> stored(const Stage& stage, const Digest& key) const;
+    [[nodiscard]] std::optional<Result> shared(const Stage& stage, const Digest& key) const;
     Result build(const Stage& stage, const LockedImage& root, const Digest& key);
 
     const Manifest& image_;
@@ -41,6 +43,9 @@ private:
     const Toolbox& tools_;
     std::map<const LockedImage*, Result> results_;
 };
+
+/// Records that the download `archive` is the result of the stage whose inputs hash to `key`.
+void record_stage_result(Store& store, const Digest& key, const Digest& archive);
 
 /// The names of the store's entries that hold the latest result of a locked stage.
 Strings entries_of_stage(const LockedImage& root, const Store& store);

@@ -11,6 +11,7 @@
 #include "lock/changes.hpp"
 #include "lock/lock_file.hpp"
 #include "sandbox/namespaces.hpp"
+#include "share/bundle_reader.hpp"
 #include "store/garbage.hpp"
 #include "store/supplied.hpp"
 
@@ -87,7 +88,9 @@ public:
     std::vector<Argument> arguments() override {
         return {
             {"ACTION", "Nothing, to show the store's size; `gc`, to shrink it; or `add`", &action_},
-            {"FILE", "add: files to supply by hand", &files_},
+            {"FILE", "add: bundles, or files to supply by hand", &files_},
+            {"--into", "add: the folder for a bundle's project (default: this one)", &into_},
+            {"--no-project", "add: write out none of a bundle's project", &no_project_},
             {"--older-than", "gc: remove what is unused for so long (30d, if no limit is given)",
              &older_than_},
             {"--max-size", "gc: remove the least recently used down to this, such as 20GiB",
@@ -99,6 +102,10 @@ public:
     int run(Invocation& invocation) override {
         if (action_ != "add" && !files_.empty()) {
             throw InputError("only `ingot cache add` takes files", "See `ingot cache --help`.");
+        }
+        if ((!into_.empty() || no_project_) && std::ranges::none_of(files_, is_bundle)) {
+            throw InputError("--into and --no-project belong to `ingot cache add BUNDLE`",
+                             "Check the bundle's path.");
         }
         if (action_ == "gc") {
             collect(invocation);
@@ -132,11 +139,38 @@ private:
         Value::Array added;
         std::string text;
         for (const std::string& file : files_) {
+            if (is_bundle(file)) {
+                added.push_back(add_bundle(invocation, file, text));
+                continue;
+            }
             const std::string sha256 = supply(invocation.store(), file).hex();
             added.emplace_back(Value::Table{{"file", file}, {"sha256", sha256}});
             text += fmt::format("{}  {}\n", sha256, file);
         }
         invocation.print(Value::Table{{"added", added}}, text);
+    }
+
+    /// Describes it in the result and in `text`.
+    Value add_bundle(Invocation& invocation, const std::string& file, std::string& text) const {
+        const fs::path folder = into_.empty() ? "." : into_;
+        const TakenBundle bundle =
+            take_bundle(file, no_project_ ? std::nullopt : std::optional(folder),
+                        invocation.store(), invocation.reporter());
+        text += fmt::format("{}  {}\n  files     {}\n  stages    {}\n", bundle.sha256.hex(), file,
+                            bundle.files, bundle.stage_results);
+        if (!bundle.manifest.empty()) text += "  manifest  " + bundle.manifest.native() + '\n';
+        if (!bundle.lacking.empty()) {
+            invocation.reporter().warn(
+                fmt::format("{} follows an earlier bundle, and the store lacks {} of that one's "
+                            "files, such as {}; add it too",
+                            file, bundle.lacking.size(), bundle.lacking.front()));
+        }
+        return Value::Table{{"file", file},
+                            {"sha256", bundle.sha256.hex()},
+                            {"files", bundle.files},
+                            {"stages", bundle.stage_results},
+                            {"manifest", bundle.manifest.native()},
+                            {"lacking", bundle.lacking}};
     }
 
     [[nodiscard]] GarbageRule make_rule() const {
@@ -179,6 +213,8 @@ private:
 
     std::string action_;
     Strings files_;
+    std::string into_;
+    bool no_project_ = false;
     std::string older_than_;
     std::string max_size_;
     Strings keep_;

@@ -5,18 +5,39 @@
 #include "base/amounts.hpp"
 #include "base/json.hpp"
 #include "catalog/architectures.hpp"
+#include "share/team_store.hpp"
 
 namespace ingot {
 namespace {
 
 constexpr std::uint64_t most_jobs = 1024;
 
+void apply_cache_flags(const GlobalFlags& flags, Settings& settings) {
+    const auto checked_name = [&](const std::string& name, const char* flag, bool is_flag) {
+        return shared_repository(name, {is_flag ? flag : settings.file.native()}).name();
+    };
+    if (!flags.cache_from.empty()) settings.cache_from = flags.cache_from;
+    if (!flags.cache_to.empty()) settings.cache_to = flags.cache_to;
+    for (std::string& name : settings.cache_from) {
+        name = checked_name(name, "--cache-from", !flags.cache_from.empty());
+    }
+    if (!settings.cache_to.empty()) {
+        settings.cache_to = checked_name(settings.cache_to, "--cache-to", !flags.cache_to.empty());
+    }
+    if (!settings.offline) return;
+    if (!flags.cache_to.empty()) {
+        throw InputError("--cache-to needs the network, and ingot is offline",
+                         "Leave out one of them. What the store holds is never fetched again.");
+    }
+    settings.cache_from.clear();
+    settings.cache_to.clear();
+}
+
 Settings settings_for(const GlobalFlags& flags) {
     Settings settings = load_settings();
     if (!flags.store.empty()) settings.store = flags.store;
     settings.offline = settings.offline || flags.offline;
-    if (!flags.cache_from.empty()) settings.cache_from = flags.cache_from;
-    if (!flags.cache_to.empty()) settings.cache_to = flags.cache_to;
+    apply_cache_flags(flags, settings);
     if (!flags.jobs.empty()) {
         const std::uint64_t jobs = parse_unsigned(flags.jobs).value_or(0);
         if (jobs == 0 || jobs > most_jobs) {
@@ -69,12 +90,21 @@ std::vector<Argument> GlobalFlags::arguments() {
 Invocation::Invocation(GlobalFlags flags, Terminal& terminal)
     : flags_(std::move(flags)), terminal_(terminal), settings_(settings_for(flags_)) {
     if (!flags_.arch.empty()) flags_.arch = find_architecture(flags_.arch, {"--arch"}).name;
+    if (!settings_.cache_from.empty() || !settings_.cache_to.empty()) team_store();
 }
 
 Store& Invocation::store() {
-    return store_ ? *store_ : store_.emplace(settings_.store, Store::Access::shared, [&] {
-        terminal_.note("Waiting for `ingot cache gc` to finish");
-    });
+    if (store_) return *store_;
+    store_.emplace(settings_.store, Store::Access::shared,
+                   [&] { terminal_.note("Waiting for `ingot cache gc` to finish"); });
+    if (team_store_) store_->share_with(team_store_.get());
+    return *store_;
+}
+
+TeamStore& Invocation::team_store() {
+    if (!team_store_) team_store_ = std::make_shared<TeamStore>(settings_, terminal_);
+    if (store_) store_->share_with(team_store_.get());
+    return *team_store_;
 }
 
 Fetcher& Invocation::fetcher() {

@@ -18,8 +18,8 @@ struct LayerBlob {
     std::string comment;
 };
 
-/// Archives, hashes and compresses a layer in one pass, unless the store has its blob already.
-/// `progress` is told of each file's bytes.
+/// Archives, hashes and compresses a layer in one pass, unless the store or the shared store has
+/// its blob already. `progress` is told of each file's bytes.
 LayerBlob pack_layer(const Tree& layer, Compression compression, const Toolbox& tools,
                      const std::stop_token& stop,
                      const std::function<void(std::uint64_t)>& progress);

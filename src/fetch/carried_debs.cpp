@@ -2,6 +2,7 @@
 
 #include "base/archive_reader.hpp"
 #include "fetch/locked_downloads.hpp"
+#include "store/shared_store.hpp"
 
 namespace ingot {
 
@@ -29,7 +30,7 @@ void offer_carried_deb(const LockedImage& image, const LockedPackage& package, F
                        Store& store) {
     const LockedSource* source = package.repo.empty() ? image.find_source(package.path) : nullptr;
     if (source == nullptr || source->sha256 == package.sha256) return;
-    if (!store.find(Shelf::downloads, package.sha256.hex()))
+    if (!offer_download(store, package.sha256, package.size))
         take_carried_deb(*source, package.name, fetcher, store);
 }
 

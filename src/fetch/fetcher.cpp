@@ -9,6 +9,7 @@
 #include "fetch/current_file.hpp"
 #include "fetch/losses.hpp"
 #include "fetch/retrieval.hpp"
+#include "store/shared_store.hpp"
 #include "store/supplied.hpp"
 
 namespace ingot {
@@ -55,6 +56,10 @@ std::optional<Fetched> find_stored(Store& store, const Download& download) {
 std::optional<Fetched> retrieve(const FetchContext& context, const Download& download,
                                 std::size_t index, const Activity* progress,
                                 const std::stop_token& stop, Losses& losses) {
+    if (const std::optional<Digest> sha256 = download.sha256;
+        sha256 && offer_download(context.store, *sha256, download.size, progress, stop)) {
+        return find_download(context.store, download);
+    }
     try {
         return Retrieval(context, download, progress, stop).run();
     } catch (const NotFoundError& error) {

@@ -169,6 +169,12 @@ void apply_file(const fs::path& file, Settings& settings) {
             settings.python_index = url_or_folder(place(value), folder);
         } else if (key == "bazel") {
             read_bazel_settings(value, settings);
+        } else if (key == "cache-from") {
+            settings.cache_from = one_or_more(value);
+        } else if (key == "cache-to") {
+            settings.cache_to = value.string();
+        } else if (key == "cache-plain-http") {
+            settings.cache_plain_http = value.boolean();
         } else if (key == "offline") {
             settings.offline = value.boolean();
         } else if (key == "retries") {
@@ -191,8 +197,9 @@ void apply_file(const fs::path& file, Settings& settings) {
             }
         } else {
             throw_unknown(key, value.origin,
-                          {"allow-stale", "bazel", "jobs", "memory", "mirrors", "offline",
-                           "python-index", "retries", "secrets", "store", "timeout", "tls"});
+                          {"allow-stale", "bazel", "cache-from", "cache-plain-http", "cache-to",
+                           "jobs", "memory", "mirrors", "offline", "python-index", "retries",
+                           "secrets", "store", "timeout", "tls"});
         }
     }
 }

@@ -4,7 +4,7 @@
 
 #include "fetch/locked_downloads.hpp"
 #include "git/clone.hpp"
-#include "store/supplied.hpp"
+#include "store/shared_store.hpp"
 #include "tree/packed_folder.hpp"
 
 namespace ingot {
@@ -116,10 +116,7 @@ LockedSource Checkouts::lock(const LockedSource& source, const Origin& origin) {
 Fetched Checkouts::fetch(const LockedSource& source, Fetcher& fetcher) {
     if (source.commit.empty()) return fetcher.fetch(source_download(source));
     Fetched tar{store_.entry(Shelf::downloads, source.sha256.hex()), source.sha256};
-    std::error_code absent;
-    if (offer_supplied(store_, source.sha256) && fs::file_size(tar.path, absent) == source.size) {
-        return tar;
-    }
+    if (offer_download(store_, source.sha256, source.size)) return tar;
     const std::string update = fmt::format("`ingot lock --update {}`", source.name);
     WorkingTree tree(source, settings_, store_, reporter_);
     if (!tree.add(source.url, source.commit)) {

@@ -2,14 +2,14 @@
 
 #include "fetch/locked_downloads.hpp"
 #include "fetch/url.hpp"
-#include "store/supplied.hpp"
+#include "store/shared_store.hpp"
 
 namespace ingot {
 
 Download wheel_download(const LockedWheel& wheel, PythonIndexes& indexes, Store& store) {
     Download download{
         .name = wheel.file, .sha256 = wheel.sha256, .size = wheel.size, .update = wheel.name};
-    if (offer_supplied(store, wheel.sha256)) return download;
+    if (offer_download(store, wheel.sha256, wheel.size)) return download;
     if (const IndexLink* link = indexes.link_to(wheel)) {
         download.locations = {indexes.location(indexes.named(wheel.index), link->url)};
     }

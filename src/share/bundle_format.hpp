@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+/// A bundle is a plain tar file: a label, and then an OCI layout of shared entries.
+namespace ingot::bundle_format {
+
+/// The newest that this program reads, and the one that it writes.
+inline constexpr unsigned version = 1;
+
+/// The label's name. It holds that name, the version, and the SHA-256 of index.json.
+inline constexpr std::string_view label = "ingot-bundle";
+inline constexpr std::string_view extension = ".ingot";
+
+inline constexpr const char* index_name = "index.json";
+inline constexpr std::string_view blob_prefix = "blobs/sha256/";
+inline constexpr const char* tag_annotation = "org.opencontainers.image.ref.name";
+
+/// The entry whose blob is the project's tar file, with the manifest's path as its title.
+inline constexpr const char* project_tag = "project";
+/// The entry whose blob has a line "SHA256 NAME" for each needed file that was left out.
+inline constexpr const char* omitted_tag = "omitted";
+
+}  // namespace ingot::bundle_format
