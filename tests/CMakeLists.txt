@@ -28,4 +28,4 @@ foreach(name base catalog manifest lock store fetch sandbox python assemble reso
   endif()
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 900)
 endforeach()
-target_link_libraries(end_to_end_test PRIVATE PkgConfig::pugixml ingot_fetch)
+target_link_libraries(end_to_end_test PRIVATE PkgConfig::pugixml ingot_share)

@@ -2,6 +2,7 @@
 
 #include "assemble/stages.hpp"
 #include "cli/builder.hpp"
+#include "cli/cache_export.hpp"
 #include "cli/commands.hpp"
 #include "cli/several.hpp"
 #include "cli/test_report.hpp"
@@ -97,7 +98,12 @@ private:
         const std::vector<const Manifest*> images = invocation.selected(project);
         builder.check(images);
         if (manifests_.size() > 1 && !output_.empty()) output_ = fs::path(output_) / project.name;
-        if (!stage_.empty()) return build_stage(invocation, builder, images);
+        CacheExport shared(invocation, builder, images, stage_);
+        if (!stage_.empty()) {
+            build_stage(invocation, builder, images);
+            shared.finish();
+            return 0;
+        }
 
         Value::Array json;
         std::string text;
@@ -126,6 +132,7 @@ private:
             text += invocation.timeline().text();
         }
         invocation.print(result, text);
+        shared.finish();
         report.require_no_failure(builder.checks());
         if (is_reproducible_) return 0;
         throw CheckError("the second build differs from the first",
@@ -144,8 +151,8 @@ private:
         return json;
     }
 
-    int build_stage(Invocation& invocation, Builder& builder,
-                    const std::vector<const Manifest*>& images) const {
+    void build_stage(Invocation& invocation, Builder& builder,
+                     const std::vector<const Manifest*>& images) const {
         Value::Array json;
         std::string text;
         for (const Manifest* image : images) {
@@ -161,7 +168,6 @@ private:
             });
         }
         invocation.print(Value::Table{{"stages", json}}, text);
-        return 0;
     }
 
     std::string stage_;

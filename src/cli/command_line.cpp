@@ -29,6 +29,7 @@ std::vector<Listing> all_commands() {
     list.push_back({"verify", "Check outputs, or a node against a baseline", verify_command()});
     list.push_back({"diff", "Say what changed between two locks or images", diff_command()});
     list.push_back({"doctor", "Check that this host can build, and run a lock", doctor_command()});
+    list.push_back({"bundle", "Put all that a build needs into one file", bundle_command()});
     list.push_back({"cache", "Show the store's size, or collect its garbage", cache_command()});
     list.push_back({"clean", "Remove a manifest's outputs", clean_command()});
     return list;

@@ -19,6 +19,7 @@ std::unique_ptr<Command> audit_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> diff_command();
 std::unique_ptr<Command> doctor_command();
+std::unique_ptr<Command> bundle_command();
 std::unique_ptr<Command> cache_command();
 std::unique_ptr<Command> clean_command();
 
