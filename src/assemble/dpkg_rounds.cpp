@@ -63,6 +63,12 @@ public:
         flush();
     }
 
+    /// The scripts of the old versions run too, and Breaks and Conflicts decide the order.
+    void upgrade(const Strings& names) {
+        for (const std::string& name : names) enqueue(name, false);
+        flush({"--unpack", "--no-triggers", "--auto-deconfigure"});
+    }
+
     void configure(const Strings& names) {
         if (names.empty()) return;
         preseed();
@@ -102,10 +108,10 @@ private:
         queued_.push_back(fmt::format("{}/{}.deb", Workspace::exchange_in_image, name));
     }
 
-    void flush() {
+    void flush(const Strings& action = {"--unpack", "--no-triggers"}) {
         if (queued_.empty()) return;
         preseed();
-        dpkg({"--unpack", "--no-triggers"}, queued_);
+        dpkg(action, queued_);
         activity_.advance(queued_.size());
         for (const std::string& deb : std::exchange(queued_, {})) {
             fs::remove(steps_.workspace().exchange() / base_name(deb));
@@ -142,6 +148,7 @@ private:
     /// Throws if the package that `failure` names asks about its licence, and got no answer.
     void blame_licence(const std::string& failure) const {
         for (const LockedPackage& package : input_.lock.packages) {
+            if (package.inherited) continue;
             if (failure.find("the package " + package.name + ' ') == std::string::npos) continue;
             const std::string question =
                 open_licence_question(input_.payloads.get(package.name), input_.manifest.apt);
@@ -162,6 +169,13 @@ private:
     bool has_debconf_ = before_.find("/usr/bin/debconf-set-selections") != nullptr;
 };
 
+/// Whether any of `names` replaces a package of a base image.
+bool replaces_any(const Strings& names, const LockedImage& lock) {
+    return lock.base && std::ranges::any_of(lock.base->originals, [&](const LockedPackage& old) {
+               return std::ranges::count(names, old.name) > 0;
+           });
+}
+
 }  // namespace
 
 void run_wave(const BuildInput& input, Steps& steps, std::size_t index, const Tree& before,
@@ -173,11 +187,12 @@ void run_wave(const BuildInput& input, Steps& steps, std::size_t index, const Tr
         fmt::format("Installing wave {} of {}", index + 1, input.lock.waves.size()),
         2 * names.size());
     WaveRunner runner(input, steps, before, std::move(selections), activity);
-    if (index == 0) {
+    if (index == 0 && !input.lock.base) {
         runner.install_essential(names);
     } else {
+        const bool upgrades = replaces_any(names, input.lock);
         for (const Round& round : wave.rounds) {
-            runner.unpack(round.unpack);
+            upgrades ? runner.upgrade(round.unpack) : runner.unpack(round.unpack);
             // Whatever the last round configures, `finish` does in the same run as the triggers.
             if (&round != &wave.rounds.back()) runner.configure(round.configure);
         }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "assemble/accounts.hpp"
+#include "assemble/base_image.hpp"
 #include "assemble/package_files.hpp"
 #include "assemble/references.hpp"
 
@@ -119,7 +120,9 @@ private:
     /// Each package's files, less its configuration files.
     const std::map<std::string, std::string>& package_files() {
         if (!package_files_.empty()) return package_files_;
+        package_files_ = inherited_files(tree_, input_);
         for (const LockedPackage& locked : input_.lock.packages) {
+            if (locked.inherited) continue;
             const Unpacked& package = input_.payloads.get(locked.name);
             const std::set<std::string> conffiles = conffiles_of(package);
             for (const auto& [entry, content] : package.members) {

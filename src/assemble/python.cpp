@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "assemble/python_inherited.hpp"
 #include "assemble/python_requirements.hpp"
 #include "assemble/references.hpp"
 #include "assemble/sdists.hpp"
@@ -99,7 +100,8 @@ std::vector<WheelInstall> staged_wheels(ImagePython& python, const BuildInput& i
 
 /// Each after what it requires, so that its files win, as with pip. A stage's wheel comes last, and
 /// stands in for a locked one of its name.
-std::vector<WheelInstall> wheels_in_order(ImagePython& python, const BuildInput& input) {
+std::vector<WheelInstall> wheels_in_order(ImagePython& python, const InheritedProjects& inherited,
+                                          const BuildInput& input) {
     std::vector<WheelInstall> staged = staged_wheels(python, input);
     std::set<std::string> seen;
     for (const WheelInstall& install : staged) seen.insert(install.wheel.name);
@@ -107,6 +109,7 @@ std::vector<WheelInstall> wheels_in_order(ImagePython& python, const BuildInput&
     const std::function<void(const LockedWheel*)> visit = [&](const LockedWheel* locked) {
         if (locked == nullptr || !seen.insert(locked->name).second) return;
         for (const std::string& name : locked->needs) visit(input.lock.find_wheel(name));
+        if (inherited.has(locked->name, locked->version)) return;
         wheels.push_back({open_locked_wheel(*locked, input)});
     };
     for (const LockedWheel& locked : input.lock.python.value().wheels) visit(&locked);
@@ -162,14 +165,19 @@ std::vector<InstalledWheel> install_python(Tree& tree, const BuildInput& input, 
     ImagePython python(tree, input, steps);
     const InstallScheme& scheme = python.scheme();
 
-    std::vector<WheelInstall> wheels = wheels_in_order(python, input);
+    const InheritedProjects inherited(tree, scheme, input);
+    std::vector<WheelInstall> wheels = wheels_in_order(python, inherited, input);
     for (WheelInstall& install : wheels) {
         install.files = lay_out_wheel(install.wheel, scheme, contents);
     }
     if (!wheels.empty()) check_requirements(wheels, tree, python, input);
     python.compile(wheels);
 
-    add_to_image(tree, fitted_to(tree, python.venv(), "the virtual environment", origin), scheme);
+    for (const WheelInstall& install : wheels) inherited.make_way(tree, install.wheel);
+    if (!input.manifest.parent || tree.follow(scheme.prefix + "/pyvenv.cfg") == nullptr) {
+        add_to_image(tree, fitted_to(tree, python.venv(), "the virtual environment", origin),
+                     scheme);
+    }
     std::vector<InstalledWheel> installed;
     for (auto& [wheel, staged, files] : wheels) {
         write_record(files, wheel, scheme, contents);

@@ -59,6 +59,9 @@ void check_requirements(const std::vector<WheelInstall>& wheels, const Tree& roo
             describe_project(install.wheel, input.manifest.python.value());
         by_name[install.wheel.name] = &install;
     }
+    if (input.manifest.parent) {
+        add_system_projects(projects, python.scheme().site, root, input.tools.contents);
+    }
     for (const std::string& folder : python.system_folders()) {
         add_system_projects(projects, folder, root, input.tools.contents);
     }

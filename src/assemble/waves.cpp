@@ -1,6 +1,7 @@
 #include "assemble/waves.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "assemble/accounts.hpp"
 #include "assemble/debconf.hpp"
@@ -17,8 +18,23 @@ struct WavePlan {
     std::string selections;
 };
 
+/// The wave before which the manifest's ids are claimed: the first after the essential set.
+std::size_t wave_for_ids(const LockedImage& lock) {
+    return lock.base ? 0 : 1;
+}
+
+/// A cached tree names the payloads of exactly these archives.
+void add_base_to_key(CacheKey& key, const Tree& base) {
+    key.add("base", base.digest().bytes());
+    std::set<Digest> archives;
+    for (const auto& [path, node] : base) {
+        if (node.content.shelf == Shelf::unpacked) archives.insert(node.content.holder);
+    }
+    for (const Digest& archive : archives) key.add("archive", archive.bytes());
+}
+
 /// Each key covers everything that the wave and those before it depend on.
-std::vector<WavePlan> plan_waves(const BuildInput& input) {
+std::vector<WavePlan> plan_waves(const BuildInput& input, const Tree* base) {
     const LockedImage& lock = input.lock;
     DebconfAnswers answers(input.manifest.apt.debconf);
     CacheKey key("waves");
@@ -26,10 +42,11 @@ std::vector<WavePlan> plan_waves(const BuildInput& input) {
     key.add("timestamp", std::to_string(lock.timestamp));
     key.add("usr", lock.merged_usr ? "merged" : "split");
     for (const std::string& glob : input.manifest.apt.exclude) key.add("exclude", glob);
+    if (base != nullptr) add_base_to_key(key, *base);
 
     std::vector<WavePlan> plans;
     for (const Wave& wave : lock.waves) {
-        if (plans.size() == 1) key.add("ids", describe_ids(input.manifest));
+        if (plans.size() == wave_for_ids(lock)) key.add("ids", describe_ids(input.manifest));
         std::string selections;
         for (const Round& round : wave.rounds) {
             for (const std::string& name : round.unpack) {
@@ -72,10 +89,18 @@ Tree extract_essential(const BuildInput& input) {
     return tree;
 }
 
+/// Someone's image may lack what jobs are mounted on.
+Tree with_mount_points(Tree tree) {
+    for (const char* path : {"/dev", "/proc"}) {
+        if (tree.find(path) == nullptr) tree.put(path, {});
+    }
+    return tree;
+}
+
 }  // namespace
 
-Tree install_waves(const BuildInput& input, Steps& steps) {
-    const std::vector<WavePlan> plans = plan_waves(input);
+Tree install_waves(const BuildInput& input, Steps& steps, const Tree* base) {
+    const std::vector<WavePlan> plans = plan_waves(input, base);
     std::optional<Tree> cached;
     std::size_t done = plans.size();
     while (done > 0 && !(cached = steps.find(plans[done - 1].key))) --done;
@@ -84,9 +109,13 @@ Tree install_waves(const BuildInput& input, Steps& steps) {
         for (const std::string& name : input.lock.waves[index].packages()) input.payloads.get(name);
     }
 
-    Tree tree = cached ? std::move(*cached) : extract_essential(input);
+    Tree tree = cached            ? std::move(*cached)
+                : base != nullptr ? with_mount_points(*base)
+                                  : extract_essential(input);
     for (std::size_t index = done; index <= plans.size(); ++index) {
-        if (index == 1) claim_ids(tree, input.manifest, input.tools.contents, input.lock.timestamp);
+        if (index == wave_for_ids(input.lock)) {
+            claim_ids(tree, input.manifest, input.tools.contents, input.lock.timestamp);
+        }
         if (index == plans.size()) break;
         const auto install = [&](const Tree& before) {
             return with_initramfs_held(before, input, [&](const Tree& held) {

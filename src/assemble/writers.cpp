@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "assemble/base_image.hpp"
 #include "assemble/package_files.hpp"
 
 namespace ingot {
@@ -36,6 +37,7 @@ bool ships(const Unpacked& package, const std::string& path, const Node& node, b
 PathWriter package_writer(const std::string& path, const Node& node, const BuildInput& input) {
     Strings suspects;
     for (const LockedPackage& locked : input.lock.packages) {
+        if (locked.inherited) continue;
         const Unpacked& package = input.payloads.get(locked.name);
         if (ships(package, path, node, input.lock.merged_usr)) {
             return {fmt::format("the package {} {}", locked.name, locked.version), locked.name};
@@ -51,6 +53,23 @@ PathWriter package_writer(const std::string& path, const Node& node, const Build
     return {"a maintainer script; it is named in " + join(suspects, ", ")};
 }
 
+PathWriter base_writer(const std::string& path, const Image& base, const BuildInput& input) {
+    const Parent& parent = input.manifest.parent.value();
+    PathWriter writer;
+    if (parent.kind == Parent::Kind::manifest) {
+        with_parent_input(input,
+                          [&](const BuildInput& own) { writer = writer_of(path, base, own); });
+        writer.step += ", in the parent " + parent.name;
+        return writer;
+    }
+    const std::map<std::string, std::string> owners = inherited_files(base.tree, input);
+    if (const auto owner = owners.find(path); owner != owners.end()) {
+        writer = {fmt::format("the package {}, in ", owner->second), owner->second};
+    }
+    writer.step += "the base image " + parent.name;
+    return writer;
+}
+
 }  // namespace
 
 PathWriter writer_of(const std::string& path, const Image& image, const BuildInput& input) {
@@ -59,6 +78,10 @@ PathWriter writer_of(const std::string& path, const Image& image, const BuildInp
     }
     const Node* node = image.tree.find(path);
     if (node == nullptr) return {"no step"};
+    if (const Node* old = image.base ? image.base->tree.find(path) : nullptr;
+        old && *old == *node) {
+        return base_writer(path, *image.base, input);
+    }
     if (const Node* installed = image.installed.find(path); installed && *installed == *node) {
         return package_writer(path, *node, input);
     }

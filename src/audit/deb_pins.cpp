@@ -79,8 +79,11 @@ void read_repository(Audit& audit, const LockedImage& lock, const Manifest& toda
 /// Empty if every repository that could update the package was read.
 std::string why_unchecked(const LockedPackage& package, const Manifest& manifest,
                           const DebMarket& market) {
-    if (package.repo.empty()) return "a loose deb has no repository";
-    const auto own = std::ranges::find(manifest.repos, package.repo, &Repo::id);
+    const bool of_image = package.inherited && package.path.empty();
+    if (of_image && package.third_party) return "the base image does not say where it came from";
+    if (package.repo.empty() && !of_image) return "a loose deb has no repository";
+    const auto own = of_image ? std::ranges::find(manifest.repos, true, &Repo::is_base)
+                              : std::ranges::find(manifest.repos, package.repo, &Repo::id);
     if (own == manifest.repos.end()) {
         return fmt::format("the manifest has no repository `{}`", package.repo);
     }
@@ -119,7 +122,8 @@ void judge_deb_pin(Audit& audit, const LockedPackage& package, const std::string
         finding.summary = fmt::format("repository `{}` has a newer version", best->repo->id);
         add_pin_finding(audit, finding);
     }
-    if (!listed) {
+    // A base image's package is never fetched.
+    if (!listed && !(package.inherited && package.path.empty())) {
         finding.kind = AuditFinding::Kind::gone;
         finding.summary = "no repository lists this version any more";
         add_pin_finding(audit, finding);

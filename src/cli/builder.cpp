@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "assemble/stages.hpp"
+#include "cli/bases.hpp"
 
 namespace ingot {
 namespace {
@@ -19,13 +20,17 @@ Builder::Builder(Invocation& invocation, const fs::path& manifest, bool locked,
                  const std::vector<Format>& formats)
     : Builder(
           invocation, manifest,
-          [&](const OpenProject& opened, Sandbox& sandbox) {
+          [&](OpenProject& opened, Sandbox& sandbox) {
+              if (!locked) {
+                  settle_bases(invocation, opened, {}, StaleParents::relock, &sandbox);
+                  opened = with_formats(std::move(opened), formats);
+              }
               return current_lock(invocation, opened, locked, sandbox, checks_);
           },
           formats) {}
 
 Builder::Builder(Invocation& invocation, const fs::path& manifest,
-                 const std::function<Lock(const OpenProject&, Sandbox&)>& lock_of,
+                 const std::function<Lock(OpenProject&, Sandbox&)>& lock_of,
                  const std::vector<Format>& formats)
     : opened_(with_formats(open_project(manifest), formats)),
       checks_(invocation.reporter()),

@@ -14,7 +14,7 @@ public:
             const std::vector<Format>& formats = {});
     /// With the lock that `lock_of` gives, instead of the file's.
     Builder(Invocation& invocation, const fs::path& manifest,
-            const std::function<Lock(const OpenProject&, Sandbox&)>& lock_of,
+            const std::function<Lock(OpenProject&, Sandbox&)>& lock_of,
             const std::vector<Format>& formats = {});
 
     [[nodiscard]] const Project& project() const { return opened_.project; }

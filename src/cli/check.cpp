@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "check/lint.hpp"
+#include "cli/bases.hpp"
 #include "cli/builder.hpp"
 #include "cli/commands.hpp"
 #include "cli/finding_report.hpp"
@@ -30,13 +31,13 @@ public:
 
     int run(Invocation& invocation) override {
         if (image_) {
-            Builder builder(invocation, manifest_, [&](const OpenProject& opened, Sandbox& box) {
+            Builder builder(invocation, manifest_, [&](OpenProject& opened, Sandbox& box) {
                 return check_lock(invocation, opened, &box);
             });
             lint(builder);
             return report(invocation);
         }
-        const OpenProject opened = open_project(manifest_);
+        OpenProject opened = open_project(manifest_);
         std::optional<Sandbox> sandbox;
         if (!is_current(opened) && std::ranges::any_of(opened.project.images, locks_in_sandbox))
             sandbox.emplace();
@@ -57,7 +58,8 @@ private:
     }
 
     /// The lock that it returns is whole unless there is an error.
-    Lock check_lock(Invocation& invocation, const OpenProject& opened, Sandbox* sandbox) {
+    Lock check_lock(Invocation& invocation, OpenProject& opened, Sandbox* sandbox) {
+        settle_bases(invocation, opened, {}, StaleParents::refuse, sandbox);
         for (const Manifest* image : invocation.selected(opened.project)) {
             images_.push_back({image, {}});
         }

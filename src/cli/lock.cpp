@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/bases.hpp"
 #include "cli/commands.hpp"
 #include "cli/locked_project.hpp"
 #include "cli/several.hpp"
@@ -14,6 +15,7 @@ namespace ingot {
 namespace {
 
 bool can_update(const LockedImage& root, const std::string& name) {
+    if (name == base_update_name && root.base) return true;
     return !packages_named(root, name).empty() || root.find_source(name) != nullptr ||
            root.find_wheel(normal_project_name(name)) != nullptr;
 }
@@ -71,14 +73,19 @@ Value to_value(const PackageChange& change) {
 
 std::string summary(const LockedImage& image) {
     std::uint64_t bytes = 0;
-    for (const LockedPackage& package : image.packages) bytes += package.size;
-    std::size_t count = image.packages.size();
+    std::size_t count = 0;
+    for (const LockedPackage& package : image.packages) {
+        if (package.inherited) continue;
+        bytes += package.size;
+        ++count;
+    }
     if (image.python) {
         for (const LockedWheel& wheel : image.python->wheels) bytes += wheel.size;
         count += image.python->wheels.size();
     }
-    return fmt::format("{}: {} package{}, {} to download\n", image.label(), count,
-                       count == 1 ? "" : "s", format_bytes(bytes));
+    return fmt::format("{}: {} package{}{}, {} to download\n", image.label(), count,
+                       count == 1 ? "" : "s", image.base ? " over " + image.base->name : "",
+                       format_bytes(bytes));
 }
 
 class LockCommand : public Command {
@@ -109,13 +116,17 @@ public:
 private:
     int lock_one(Invocation& invocation, const std::string& manifest, const Update& update) {
         OpenProject opened = open_project(manifest);
-        if (update.everything && stages_.empty()) opened.project = load_project(manifest);
+        opened.newest_fragments = update.everything && stages_.empty();
+        if (opened.newest_fragments) reload_project(opened);
         for (const std::string& name : stages_)
             require_stage(opened.project, opened.lock.value_or(Lock()), name);
         if (check_ && !update_) return check(invocation, opened);
         std::optional<Sandbox> sandbox;
         const std::vector<Manifest>& images = opened.project.images;
         if (std::any_of(images.begin(), images.end(), locks_in_sandbox)) sandbox.emplace();
+        settle_bases(invocation, opened, update,
+                     check_ ? StaleParents::refuse : StaleParents::relock,
+                     sandbox ? &*sandbox : nullptr);
         Checks checks(invocation.reporter());
         const Lock lock =
             resolve_and_check(invocation, opened, update, sandbox ? &*sandbox : nullptr, checks);
@@ -172,8 +183,8 @@ private:
         }
         for (const PackageChange& change : source_changes(before, lock)) {
             sources.push_back(to_value(change));
-            list({change.image, "source:" + change.name, change.from.substr(0, 12),
-                  change.to.substr(0, 12)});
+            list({change.image, change.name == "/base" ? base_update_name : "source:" + change.name,
+                  change.from.substr(0, 12), change.to.substr(0, 12)});
         }
         if (changed) {
             for (const LockedImage* root : all_roots(lock)) text += summary(*root);

@@ -28,25 +28,14 @@ void warn_of_differing_architectures(const Lock& lock, Reporter& reporter) {
 
 }  // namespace
 
-OpenProject open_project(const fs::path& manifest) {
-    std::optional<Lock> lock = read_lock(lock_path(manifest));
-    if (!lock) return {load_project(manifest), std::nullopt};
-    std::map<std::string, int> revisions;
-    for (const LockedImage& image : lock->images) {
-        revisions.insert(image.fragments.begin(), image.fragments.end());
-    }
-    Project project = load_project(manifest, revisions);
-    complete_lock(project, *lock);
-    return {std::move(project), std::move(lock)};
-}
-
 bool is_current(const OpenProject& opened) {
     return opened.lock && lock_differences(opened.project, *opened.lock).empty();
 }
 
 Lock resolve_project(Invocation& invocation, const OpenProject& opened, const Update& update,
                      Sandbox* sandbox, const std::function<bool(const Lock&)>& proceed) {
-    const std::vector<const Manifest*> selected = invocation.selected(opened.project);
+    const auto selected =
+        opened.is_parent ? std::vector<const Manifest*>() : invocation.selected(opened.project);
     const auto previous = [&](const Manifest& manifest) {
         return opened.lock ? opened.lock->find(manifest.variant, manifest.arch) : nullptr;
     };

@@ -12,11 +12,21 @@ namespace ingot {
 struct OpenProject {
     Project project;
     std::optional<Lock> lock;
+    /// Whether built-in fragments have their newest revisions, rather than the lock's.
+    bool newest_fragments = false;
+    /// It is opened for a child's sake, so `--variant` and `--arch` don't speak of its images.
+    bool is_parent = false;
+    /// Base images that were pulled in this run, by variant and architecture. They stand in for the
+    /// lock's.
+    std::map<std::pair<std::string, std::string>, std::shared_ptr<const LockedImage>> pulled;
 };
 
 /// Reads the lock, then the manifest with the lock's revisions of built-in fragments. The lock's
-/// local repositories get their URLs from the manifest.
+/// local repositories get their URLs from the manifest. Parents are opened in the same way. It
+/// uses no network, so images whose base image is not locked are pending.
 OpenProject open_project(const fs::path& manifest);
+/// Reads the manifest again, and its parents with their locks.
+void reload_project(OpenProject& opened);
 
 /// Whether the lock answers the manifest.
 bool is_current(const OpenProject& opened);

@@ -49,6 +49,23 @@ void add_requests(const Manifest& manifest, const LockedImage& lock, const std::
     }
 }
 
+/// The parent or base image that an item comes from, as a phrase; empty if it comes from none.
+std::string base_with(const Item& item, const Inventory& inventory) {
+    if (!inventory.lock || !inventory.lock->base || !item.stage.empty()) return {};
+    const LockedImage& lock = *inventory.lock;
+    const LockedBase& base = *lock.base;
+    const LockedPackage* deb = lock.find_package(item.key);
+    const auto has = [&](const auto& list) {
+        return std::ranges::any_of(list, [&](const auto& one) { return one.name == item.name; });
+    };
+    const bool is_inherited = item.kind == Item::Kind::deb
+                                  ? deb != nullptr && (deb->inherited || has(base.originals))
+                              : item.kind == Item::Kind::python ? has(base.wheels)
+                                                                : has(base.sources);
+    if (!is_inherited) return {};
+    return (base.is_image() ? "the base image " : "the parent ") + base.name;
+}
+
 class WhyCommand : public Command {
 public:
     std::vector<Argument> arguments() override {
@@ -156,7 +173,9 @@ private:
         const std::vector<const Item*> chain = chain_to(item, inventory);
         const auto request = requests_.find(chain.front()->key);
         const std::string origin = request != requests_.end() ? request->second.str() : "";
+        const std::string base = base_with(*chain.front(), inventory);
         text_ += !origin.empty()          ? origin + " asks for "
+                 : !base.empty()          ? base + " has "
                  : !chain.front()->manual ? "nothing needs "
                  : requests_.empty()      ? "the base or a user asked for "
                                           : "the base has ";

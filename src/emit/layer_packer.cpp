@@ -1,8 +1,12 @@
 #include "emit/layer_packer.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "assemble/base_image.hpp"
 #include "assemble/package_files.hpp"
+#include "emit/base_layers.hpp"
 #include "emit/layer_diff.hpp"
 
 namespace ingot {
@@ -10,6 +14,8 @@ namespace {
 
 /// One thread reads and hashes about as fast as this many compress.
 constexpr unsigned compressors_per_reader = 4;
+/// What a child adds at most, unless it states a limit. Runtimes stop at about 125 in all.
+constexpr std::size_t layers_of_a_child = 20;
 
 void lay_over(Tree& tree, const Tree& layer) {
     for (const auto& [path, node] : layer) tree.put(path, node);
@@ -37,16 +43,44 @@ Strings staged_wheel_names(const Manifest& manifest) {
     return names;
 }
 
+std::size_t own_layer_limit(const Manifest& manifest, std::size_t inherited) {
+    const OciSpec& oci = manifest.oci;
+    if (!manifest.parent) return oci.max_layers;
+    if (!oci.max_layers_stated) return layers_of_a_child;
+    const std::size_t least = inherited + top_layer_count + 1;
+    if (oci.max_layers >= least) return oci.max_layers - inherited;
+    throw InputError(manifest.document.at("oci").at("max-layers").origin,
+                     fmt::format("`oci.max-layers` is {}, but {} has {} already", oci.max_layers,
+                                 manifest.parent->name, inherited),
+                     fmt::format("Raise it to {} or more.", least));
+}
+
 }  // namespace
 
 LayerPacker::LayerPacker(const BuildInput& input, Compression compression)
-    : input_(input),
-      compression_(compression),
-      plan_(plan_layers(input.lock, input.manifest.oci.max_layers,
-                        staged_wheel_names(input.manifest))),
-      trees_(plan_.size()),
-      blobs_(plan_.size()) {
+    : input_(input), compression_(compression) {
+    const std::optional<LockedBase>& base = input.lock.base;
+    // How many layers a parent manifest has shows only once they are packed.
+    if (!base || base->is_image()) plan(base ? base->layers.size() : 0);
+}
+
+void LayerPacker::plan(std::size_t inherited) {
+    plan_ = plan_layers(input_.lock, own_layer_limit(input_.manifest, inherited),
+                        staged_wheel_names(input_.manifest));
+    trees_.resize(plan_.size());
+    blobs_.resize(plan_.size());
     start(false, [this](const PlannedLayer& planned) { return tree_of(planned); });
+}
+
+std::vector<LayerBlob> LayerPacker::layers_of_base(const Image& base) {
+    if (input_.lock.base.value().is_image()) return base_image_layers(input_);
+    std::vector<LayerBlob> layers;
+    with_parent_input(input_, [&](const BuildInput& parent) {
+        const bool is_zstd = parent.manifest.oci.compression == "zstd";
+        layers = LayerPacker(parent, is_zstd ? Compression::zstd : Compression::gzip).finish(base);
+    });
+    plan(layers.size());
+    return layers;
 }
 
 LayerPacker::~LayerPacker() {
@@ -106,6 +140,8 @@ std::optional<LayerBlob> LayerPacker::pack(const Tree& layer, const std::string&
 
 std::vector<LayerBlob> LayerPacker::finish(const Image& image) {
     require_no_whiteout_names(image.tree);
+    std::vector<LayerBlob> layers;
+    if (image.base) layers = layers_of_base(*image.base);
     wait();
     start(true, [&](const PlannedLayer& planned) {
         Tree tree;
@@ -114,7 +150,7 @@ std::vector<LayerBlob> LayerPacker::finish(const Image& image) {
     });
     wait();
 
-    Tree planned;
+    Tree planned = image.base ? image.base->tree : Tree();
     for (const Tree& layer : trees_) lay_over(planned, layer);
     // Wheels go in as their layers have them, so that they leave no trace in the scripts' layer.
     Tree stack = image.installed;
@@ -128,7 +164,6 @@ std::vector<LayerBlob> LayerPacker::finish(const Image& image) {
     blobs_.push_back(pack(layer_between(stack, image.tree), "files and hooks"));
     activity_.reset();
 
-    std::vector<LayerBlob> layers;
     for (const std::optional<LayerBlob>& blob : blobs_) {
         if (blob) layers.push_back(*blob);
     }

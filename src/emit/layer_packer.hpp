@@ -10,7 +10,8 @@ namespace ingot {
 
 /// Makes an image's layers. Those of debs are packed in the background from construction on,
 /// while dpkg runs, and those of wheels once they have their byte code. The finished tree is the
-/// truth: the top layers correct whatever the planned ones got wrong.
+/// truth: the top layers correct whatever the planned ones got wrong. A parent's layers go beneath
+/// them, untouched.
 class LayerPacker {
 public:
     LayerPacker(const BuildInput& input, Compression compression);
@@ -22,6 +23,9 @@ public:
     std::vector<LayerBlob> finish(const Image& image);
 
 private:
+    /// Plans the layers that go over `inherited` others, and starts on those of debs.
+    void plan(std::size_t inherited);
+    std::vector<LayerBlob> layers_of_base(const Image& base);
     /// Packs the planned layers of one kind in the background, from the trees that `make` gives.
     void start(bool of_wheels, const std::function<Tree(const PlannedLayer&)>& make);
     void wait();
@@ -30,7 +34,7 @@ private:
 
     const BuildInput& input_;
     const Compression compression_;
-    const std::vector<PlannedLayer> plan_;
+    std::vector<PlannedLayer> plan_;
     std::vector<Tree> trees_;
     std::vector<std::optional<LayerBlob>> blobs_;
     std::atomic<std::size_t> taken_ = 0;

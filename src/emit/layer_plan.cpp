@@ -51,6 +51,7 @@ std::vector<PlannedLayer> biggest(const LockedImage& image,
                                   std::size_t most) {
     std::multimap<std::uint64_t, PlannedLayer, std::greater<>> by_weight;
     for (const LockedPackage& package : image.packages) {
+        if (package.inherited) continue;
         // Some vendors' indexes give no installed size.
         by_weight.emplace(std::max(package.installed_size, package.size),
                           PlannedLayer{fmt::format("{} {}", package.name, package.version),
@@ -95,6 +96,7 @@ std::vector<PlannedLayer> plan_layers(const LockedImage& image, std::size_t max_
         for (const std::string& name : wave.packages()) added_to.emplace(name, slot);
     }
     for (const LockedPackage& package : image.packages) {
+        if (package.inherited) continue;
         const auto added = added_to.find(package.name);
         // Binaries of one source are upgraded together, so they share a group.
         const std::size_t slot =

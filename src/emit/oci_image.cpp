@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/json.hpp"
+#include "emit/base_layers.hpp"
+#include "manifest/heritage.hpp"
 
 namespace ingot {
 namespace {
@@ -30,8 +32,20 @@ Table as_keys(const Strings& names) {
     return keys;
 }
 
-Table runtime_config(const OciSpec& oci, const Image& image) {
-    Table config = {{"Env", assignments(image.environment)}};
+/// A parent's layers need not be compressed as the child's are.
+const char* kind_of_layer(const LayerBlob& layer, const Store& store) {
+    std::array<char, 4> head{};
+    const std::string_view magic(
+        head.data(), File::open(store.entry(Shelf::blobs, layer.digest.hex())).read(head));
+    if (magic.starts_with("\x1f\x8b")) return "layer.v1.tar+gzip";
+    return magic == "\x28\xb5\x2f\xfd" ? "layer.v1.tar+zstd" : "layer.v1.tar";
+}
+
+Table runtime_config(const Manifest& manifest, const Image& image) {
+    const OciSpec& oci = manifest.oci;
+    Table config = beyond_manifests(bottom_runtime(manifest));
+    Value::Array& env = config.try_emplace("Env", Array()).first->second.array();
+    for (const std::string& line : assignments(image.environment)) env.emplace_back(line);
     if (oci.entrypoint) config["Entrypoint"] = *oci.entrypoint;
     if (oci.cmd || !oci.entrypoint) config["Cmd"] = oci.cmd.value_or(Strings{"bash"});
     if (!image.user.empty()) config["User"] = image.user;
@@ -63,19 +77,23 @@ OciImage describe_image(const BuildInput& input, const Image& image, std::vector
     const char* layer_kind =
         compression == Compression::gzip ? "layer.v1.tar+gzip" : "layer.v1.tar+zstd";
     Array diff_ids;
-    Array history;
+    auto [foreign_layers, history] = layers.empty() ? BottomImage() : bottom_image(input);
     Array descriptors;
     for (const LayerBlob& layer : layers) {
+        if (diff_ids.size() >= foreign_layers) {
+            history.emplace_back(
+                Table{{"created", created}, {"created_by", "ingot: " + layer.comment}});
+        }
         diff_ids.emplace_back("sha256:" + layer.diff_id.hex());
-        history.emplace_back(
-            Table{{"created", created}, {"created_by", "ingot: " + layer.comment}});
-        descriptors.emplace_back(descriptor(layer_kind, layer.digest, layer.size));
+        const char* kind =
+            input.lock.base ? kind_of_layer(layer, input.tools.contents.store()) : layer_kind;
+        descriptors.emplace_back(descriptor(kind, layer.digest, layer.size));
     }
     const Table platform = {
         {"architecture", input.lock.arch == "ppc64el" ? "ppc64le" : input.lock.arch},
         {"os", "linux"}};
     Table config = {{"created", created},
-                    {"config", runtime_config(input.manifest.oci, image)},
+                    {"config", runtime_config(input.manifest, image)},
                     {"rootfs", Table{{"type", "layers"}, {"diff_ids", diff_ids}}},
                     {"history", history}};
     config.insert(platform.begin(), platform.end());

@@ -33,6 +33,8 @@ std::vector<Item> locked_debs(const LockedImage& lock) {
         item.source_version =
             package.source_version.empty() ? item.version : package.source_version;
         item.repo = package.repo;
+        if (package.inherited && !package.third_party)
+            item.publisher = Item::Publisher::distribution;
         if (const LockedRepo* repo = lock.find_repo(package.repo)) {
             if (!repo->url.empty()) item.url = fmt::format("{}/{}", repo->url, package.path);
             if (is_distributions_repo(*repo, release))
@@ -40,7 +42,7 @@ std::vector<Item> locked_debs(const LockedImage& lock) {
         } else if (const LockedSource* source = lock.find_source(package.path)) {
             item.url = source->url;
         }
-        item.sha256 = package.sha256;
+        if (!package.inherited || !package.path.empty()) item.sha256 = package.sha256;
         item.size = package.size;
         item.installed_size = package.installed_size;
         item.manual = package.manual;
@@ -70,11 +72,14 @@ Item locked_wheel_item(const LockedWheel& wheel, const LockedImage& lock) {
     }
     if (const LockedSource* source = lock.find_source(wheel.source)) item.url = source->url;
     item.repo = wheel.index;
-    item.sha256 = wheel.sha256;
+    if (wheel.sha256 != Digest()) item.sha256 = wheel.sha256;
     item.size = wheel.size;
     item.manual = wheel.manual;
     for (const std::string& name : wheel.needs) {
-        if (lock.find_wheel(name) != nullptr) item.needs.push_back("python:" + name);
+        const bool is_inherited =
+            lock.base && std::ranges::count(lock.base->wheels, name, &LockedWheel::name) > 0;
+        if (is_inherited || lock.find_wheel(name) != nullptr)
+            item.needs.push_back("python:" + name);
     }
     item.key = "python:" + wheel.name;
     return item;
@@ -103,6 +108,13 @@ std::vector<Item> locked_root_items(const LockedImage& lock) {
         }
     }
     for (const LockedSource& source : lock.sources) items.push_back(locked_source_item(source));
+    if (!lock.base) return items;
+    for (const LockedWheel& wheel : lock.base->wheels) {
+        if (lock.find_wheel(wheel.name) == nullptr) items.push_back(locked_wheel_item(wheel, lock));
+    }
+    for (const LockedSource& source : lock.base->sources) {
+        if (lock.find_source(source.name) == nullptr) items.push_back(locked_source_item(source));
+    }
     return items;
 }
 

@@ -6,24 +6,15 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/tar_stream.hpp"
 #include "inventory/tree_files.hpp"
-#include "tree/image_xattrs.hpp"
+#include "tree/layer_stack.hpp"
 
 namespace ingot {
 namespace {
 
-using EntryType = ArchiveEntry::Type;
-
 /// Libraries and big files are nearly all of an image and are seldom asked for, so only their
 /// hashes are kept.
 constexpr std::size_t most_kept_bytes = std::size_t{8} << 20U;
-
-struct LayerEntry {
-    std::string path;
-    EntryType type;
-    Node node;
-};
 
 /// Every reader of an image's files shares these.
 struct ReadLayer {
@@ -46,10 +37,10 @@ struct ReadLayer {
             shipped.size += got;
             return got;
         };
-        read_tar(counted, stream.name,
-                 [this](const ArchiveEntry& entry, Xattrs xattrs, const Source& data) {
-                     add(entry, std::move(xattrs), data);
-                 });
+        entries =
+            read_layer_entries(counted, stream.name,
+                               [this](const ArchiveEntry& /*entry*/, std::size_t position,
+                                      const Source& data) { return read_content(position, data); });
         if (!stream.sha256) return;
         for (std::array<char, 65536> rest; counted(rest) > 0;) {
         }
@@ -75,31 +66,7 @@ struct ReadLayer {
     }
 
 private:
-    [[nodiscard]] std::string inside(const std::string& path) const {
-        if (std::optional<std::string> normal = normal_path(path)) return std::move(*normal);
-        throw InputError(fmt::format("{} holds {}, which leads out of it", stream.name, path),
-                         "Get an image whose paths have no `..`.");
-    }
-
-    void add(const ArchiveEntry& entry, Xattrs xattrs, const Source& data) {
-        Node node{.mode = entry.mode, .uid = entry.uid, .gid = entry.gid, .mtime = entry.mtime};
-        std::erase_if(xattrs, [](const auto& xattr) { return !belongs_in_image(xattr.first); });
-        node.xattrs = std::move(xattrs);
-        if (entry.type == EntryType::file) {
-            node.type = Node::Type::file;
-            node.content = read_content(data);
-        } else if (entry.type == EntryType::symlink) {
-            node.type = Node::Type::symlink;
-            node.target = entry.target;
-        } else if (entry.type == EntryType::hard_link) {
-            node.target = inside(entry.target);
-        } else if (entry.type == EntryType::fifo) {
-            node.type = Node::Type::fifo;
-        }
-        entries.push_back({inside(entry.path), entry.type, std::move(node)});
-    }
-
-    Content read_content(const Source& data) {
+    Content read_content(std::size_t position, const Source& data) {
         Content content;
         Hasher hasher;
         std::string bytes;
@@ -115,7 +82,7 @@ private:
         }
         content.sha256 = hasher.finish();
         if (!keeps) {
-            ordinals.emplace(content.sha256, entries.size());
+            ordinals.emplace(content.sha256, position);
         } else if (offsets.emplace(content.sha256, kept_size).second) {
             kept.write(bytes);
             kept_size += bytes.size();
@@ -123,33 +90,6 @@ private:
         return content;
     }
 };
-
-/// A whiteout hides only what lower layers hold, wherever it stands in its own.
-void apply_whiteouts(Tree& tree, const ReadLayer& layer) {
-    for (const LayerEntry& entry : layer.entries) {
-        const std::string_view name = base_name(entry.path);
-        if (!name.starts_with(".wh.")) continue;
-        const std::string parent(parent_path(entry.path));
-        if (name == ".wh..wh..opq") {
-            tree.erase_beneath(parent);
-        } else {
-            tree.erase(fmt::format("{}/{}", tree.resolve(parent).value_or(parent), name.substr(4)));
-        }
-    }
-}
-
-void apply_entries(Tree& tree, const ReadLayer& layer) {
-    for (const auto& [path, type, node] : layer.entries) {
-        if (type == EntryType::device || path.find("/.wh.") != std::string::npos) continue;
-        if (path.empty() && type != EntryType::directory) continue;
-        const Node* source = &node;
-        if (type == EntryType::hard_link) {
-            source = tree.find(tree.locate(node.target).value_or(node.target));
-            if (source == nullptr || source->is_directory()) continue;
-        }
-        tree.put(tree.locate(path).value_or(path), *source);
-    }
-}
 
 }  // namespace
 
@@ -175,8 +115,7 @@ StackedLayers stack_layers(const std::vector<LayerStream>& streams, Store& store
     StackedLayers stacked;
     const auto tree = std::make_shared<Tree>();
     for (ReadLayer& layer : *layers) {
-        apply_whiteouts(*tree, layer);
-        apply_entries(*tree, layer);
+        apply_layer(*tree, layer.entries);
         layer.entries = std::vector<LayerEntry>();
         if (layer.stream.sha256) stacked.layers.push_back(layer.shipped);
     }

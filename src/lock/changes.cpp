@@ -24,7 +24,11 @@ std::vector<PackageChange> changes_of(
     }
     std::vector<PackageChange> changes;
     for (const auto& [key, pair] : sides) {
-        if (pair.first.sha256 == pair.second.sha256) continue;
+        // A base image's packages have no hash.
+        const bool is_hashed = pair.first.sha256 != Digest();
+        if (pair.first.sha256 == pair.second.sha256 &&
+            (is_hashed || pair.first.version == pair.second.version))
+            continue;
         changes.push_back({key.first, key.second, pair.first.version, pair.second.version});
     }
     return changes;
@@ -68,6 +72,7 @@ std::vector<PackageChange> source_changes(const Lock& before, const Lock& after)
         for (const LockedSource& source : root.sources) {
             items.push_back({source.name, source.sha256.hex(), source.sha256});
         }
+        if (root.base) items.push_back({"/base", root.base->digest.hex(), root.base->digest});
         if (root.fetch) items.push_back({"/deps", root.fetch->sha256.hex(), root.fetch->sha256});
         return items;
     });

@@ -25,7 +25,8 @@ std::vector<const LockedImage*> all_roots(const Lock& lock);
 
 std::vector<PackageChange> package_changes(const Lock& before, const Lock& after);
 std::vector<PackageChange> wheel_changes(const Lock& before, const Lock& after);
-/// A hash stands in for the version. What a stage fetches counts as a source named "/deps".
+/// A hash stands in for the version. What a stage fetches counts as a source named "/deps",
+/// and a parent or a base image as one named "/base".
 std::vector<PackageChange> source_changes(const Lock& before, const Lock& after);
 
 }  // namespace ingot

@@ -7,6 +7,7 @@
 #include "base/toml.hpp"
 #include "lock/block.hpp"
 #include "lock/lock_file.hpp"
+#include "lock/read_items.hpp"
 #include "lock/syntax.hpp"
 
 namespace ingot {
@@ -42,47 +43,6 @@ LockedRepo read_repo(const Value& value) {
     }
     in.finish();
     return repo;
-}
-
-LockedSource read_source(const Value& value) {
-    Block in(value);
-    const Value* redistribute = in.find("redistribute");
-    LockedSource source{.name = in.text("name", is_package_name),
-                        .url = in.text_or("url", ""),
-                        .file = in.text("file", is_file_name),
-                        .redist = in.text_or("redist", ""),
-                        .rev = in.text_or("rev", ""),
-                        .commit = in.text_or("commit", "", is_version),
-                        .submodules = in.list("submodules"),
-                        .size = read_count(in.at("size")),
-                        .sha256 = read_digest(in.at("sha256")),
-                        .purl = in.text_or("purl", ""),
-                        .license = in.text_or("license", ""),
-                        .redistribute = redistribute == nullptr || redistribute->boolean()};
-    in.finish();
-    return source;
-}
-
-LockedPackage read_package(const Value& value) {
-    Block in(value);
-    LockedPackage package{.name = in.text("name", is_package_name),
-                          .version = in.text("version", is_version),
-                          .arch = in.text("arch", is_package_name),
-                          .repo = in.text_or("repo", ""),
-                          .path = in.text("path", is_pool_path),
-                          .size = read_count(in.at("size")),
-                          .sha256 = read_digest(in.at("sha256")),
-                          .manual = in.flag("manual"),
-                          .held = in.flag("held")};
-    package.source = in.text_or("source", package.name, is_package_name);
-    package.source_version = in.text_or("source-version", package.version, is_version);
-    if (const Value* size = in.find("installed-size")) package.installed_size = read_count(*size);
-    for (const auto& [key, item] : value.table()) {
-        const bool control_field = is_package_name(key) && key[0] >= 'A' && key[0] <= 'Z';
-        if (control_field) package.fields[key] = in.text(key);
-    }
-    in.finish();
-    return package;
 }
 
 /// `waiting` holds the packages that no wave has unpacked yet.
@@ -130,9 +90,14 @@ void read_repos_and_sources(Block& in, LockedImage& image) {
 void read_packages_and_waves(Block& in, LockedImage& image) {
     std::set<std::string> waiting;
     if (!image.provided.empty()) waiting.emplace(provided_package_name);
+    std::set<std::string> names = waiting;
     for (const Value& item : in.items("package")) {
         const LockedPackage& package = image.packages.emplace_back(read_package(item));
-        if (!waiting.insert(package.name).second) damaged(item, package.name + " is listed twice");
+        if (!names.insert(package.name).second) damaged(item, package.name + " is listed twice");
+        if (package.inherited && !image.base)
+            damaged(item, package.name + " is inherited, but there is no `base`");
+        if (package.inherited) continue;
+        waiting.insert(package.name);
         if (package.repo.empty() && image.find_source(package.path) == nullptr) {
             damaged(item, fmt::format("{} has no `repo`, and there is no source `{}`", package.name,
                                       package.path));
@@ -143,28 +108,15 @@ void read_packages_and_waves(Block& in, LockedImage& image) {
     }
     std::sort(image.packages.begin(), image.packages.end(),
               [](const auto& a, const auto& b) { return a.name < b.name; });
+    if (image.base && waiting.empty() && in.find("wave") == nullptr) return;
     const Value& waves = in.at("wave");
     for (const Value& item : waves.array()) image.waves.push_back(read_wave(item, waiting));
     if (!waiting.empty()) damaged(waves, "no wave unpacks " + *waiting.begin());
+    if (image.base) return;
     if (image.waves.empty() || image.waves[0].rounds.size() != 1 ||
         !image.waves[0].rounds[0].configure.empty()) {
         damaged(waves, "the first wave must be one round that only unpacks");
     }
-}
-
-LockedWheel read_wheel(const Value& value) {
-    Block in(value);
-    LockedWheel wheel{.name = in.text("name", is_package_name),
-                      .version = in.text("version"),
-                      .file = in.text("file", is_file_name),
-                      .index = in.text_or("index", ""),
-                      .source = in.text_or("source", ""),
-                      .size = read_count(in.at("size")),
-                      .sha256 = read_digest(in.at("sha256")),
-                      .needs = in.list("needs"),
-                      .manual = in.flag("manual")};
-    in.finish();
-    return wheel;
 }
 
 void read_python(const Value& value, LockedImage& image) {
@@ -231,6 +183,7 @@ LockedImage read_image(const Value& value) {
             image.fragments[name] = static_cast<int>(read_count(revision));
         }
     }
+    if (const Value* base = in.find("base")) image.base = read_base(*base);
     read_repos_and_sources(in, image);
     read_packages_and_waves(in, image);
     if (const Value* python = in.find("python")) read_python(*python, image);

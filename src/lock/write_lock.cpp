@@ -18,6 +18,11 @@ public:
         block(name);
         prefix_ += name + ".";
     }
+    /// As `enter`, for a table.
+    void enter_table(const std::string& name) {
+        table(name);
+        prefix_ += name + ".";
+    }
     void leave(const std::string& name) { prefix_.resize(prefix_.size() - name.size() - 1); }
     void value(const std::string& key, const Value& item) {
         line(to_toml_key(key) + " = " + to_inline_toml(item));
@@ -97,11 +102,14 @@ void write_package(Writer& out, const LockedPackage& package) {
     }
     out.flag("manual", package.manual);
     out.flag("held", package.held);
+    out.flag("inherited", package.inherited);
+    out.flag("third-party", package.third_party);
     out.text("repo", package.repo);
     out.text("path", package.path);
-    out.value("size", package.size);
+    const bool has_file = !package.inherited || !package.path.empty();
+    if (has_file) out.value("size", package.size);
     if (package.installed_size != 0) out.value("installed-size", package.installed_size);
-    out.text("sha256", package.sha256.hex());
+    if (has_file) out.text("sha256", package.sha256.hex());
     for (const auto& [field, text] : package.fields) out.value(field, text);
 }
 
@@ -111,6 +119,7 @@ void write_wheel(Writer& out, const LockedWheel& wheel) {
     out.flag("manual", wheel.manual);
     out.text("index", wheel.index);
     out.text("source", wheel.source);
+    if (wheel.file.empty()) return;
     out.text("file", wheel.file);
     out.value("size", wheel.size);
     out.text("sha256", wheel.sha256.hex());
@@ -139,6 +148,33 @@ void write_fetch(Writer& out, const LockedFetch& fetch) {
     out.list("files", fetch.files);
 }
 
+void write_base(Writer& out, const LockedBase& base) {
+    out.enter_table("base");
+    out.text("name", base.name);
+    out.text("digest", "sha256:" + base.digest.hex());
+    if (base.index) out.text("index", "sha256:" + base.index->hex());
+    out.text("runtime", base.runtime);
+    out.list("provided", base.provided);
+    if (base.is_image()) {
+        out.table("config");
+        out.value("size", base.config.size);
+        out.text("sha256", base.config.sha256.hex());
+    }
+    for (const LockedBlob& layer : base.layers) {
+        out.block("layer");
+        out.value("size", layer.size);
+        out.text("sha256", layer.sha256.hex());
+        out.text("diff-id", layer.diff_id.hex());
+    }
+    for (const LockedSource& source : base.sources) write_source(out, source);
+    for (const LockedPackage& package : base.originals) write_package(out, package);
+    for (const LockedWheel& wheel : base.wheels) {
+        out.block("wheel");
+        write_wheel(out, wheel);
+    }
+    out.leave("base");
+}
+
 void write_image(Writer& out, const LockedImage& image, const std::string& block) {
     out.enter(block);
     out.text("name", image.stage);
@@ -162,6 +198,7 @@ void write_image(Writer& out, const LockedImage& image, const std::string& block
     out.list("requested-keys", image.requested_keys);
     out.list("requested-provided", image.requested_provided);
     out.list("provided", image.provided);
+    if (image.base) write_base(out, *image.base);
     for (const LockedRepo& repo : image.repos) write_repo(out, repo);
     for (const LockedSource& source : image.sources) write_source(out, source);
     for (const LockedPackage& package : image.packages) write_package(out, package);

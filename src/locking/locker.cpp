@@ -52,6 +52,8 @@ std::string signer_for(const Manifest& manifest, const LockedImage* previous,
 }  // namespace
 
 bool locks_in_sandbox(const Manifest& manifest) {
+    // What it takes to lock what is beneath is not known yet.
+    if (manifest.parent && !manifest.parent->lock) return true;
     return manifest.python ||
            std::any_of(manifest.stages.begin(), manifest.stages.end(), [](const Stage& stage) {
                return stage.root.python || !stage.fetch.empty();

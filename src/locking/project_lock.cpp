@@ -21,6 +21,7 @@ Strings stage_differences(const Stage& stage, const LockedImage& root) {
 
 Strings image_differences(const Manifest& manifest, const LockedImage& image) {
     Strings differences = lock_differences(manifest, image);
+    if (manifest.is_pending()) return differences;
     Strings wanted, had;
     for (const LockedImage& root : image.stages) {
         if (root.stage == tools_stage_name) {

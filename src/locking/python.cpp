@@ -1,5 +1,7 @@
 #include "locking/python.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "locking/pip.hpp"
@@ -9,6 +11,21 @@
 
 namespace ingot {
 namespace {
+
+/// The wheels that parent manifests have put where the image's own go. They cannot move.
+std::vector<LockedWheel> parents_wheels(const Manifest& manifest) {
+    std::vector<LockedWheel> wheels;
+    for (const Manifest* child = &manifest; child->parent && child->parent->manifest;
+         child = child->parent->manifest.get()) {
+        const std::optional<PythonSpec>& theirs = child->parent->manifest->python;
+        const std::optional<LockedPython>& locked = child->parent->lock->python;
+        if (theirs && locked && theirs->venv == manifest.python.value().venv &&
+            theirs->interpreter == manifest.python.value().interpreter) {
+            wheels.insert(wheels.end(), locked->wheels.begin(), locked->wheels.end());
+        }
+    }
+    return wheels;
+}
 
 /// One image's Python packages, from what was locked to what is.
 class PythonResolution {
@@ -22,7 +39,8 @@ public:
           update_(update.stages.empty() ? update : Update()),
           locker_(locker),
           problem_{.python = manifest.python.value(), .image = image, .being_built = being_built},
-          result_{.requested = python_requests(manifest)} {}
+          result_{.requested = python_requests(manifest)},
+          inherited_(parents_wheels(manifest)) {}
 
     LockedPython run(SdistStages& sdists) {
         if (old_ != nullptr && nothing_is_demanded()) return *old_;
@@ -36,11 +54,39 @@ public:
                 return result_;
             } catch (const Candidates::Unread& unread) {
                 candidates.remember(unread.sdist, sdists.metadata_of(unread.sdist));
+            } catch (const InputError& error) {
+                blame_parent(error);
+                throw;
             }
         }
     }
 
 private:
+    /// Throws if a version that the parent holds is part of the conflict.
+    void blame_parent(const InputError& error) const {
+        const std::string cause = to_lower(error.what());
+        for (const LockedWheel& wheel : inherited_) {
+            if (cause.find(to_lower(wheel.name + "==" + wheel.version)) == std::string::npos)
+                continue;
+            const Parent& parent = manifest_.parent.value();
+            throw InputError(
+                error.what(),
+                fmt::format("The parent has {0} {1}. Update the parent with `ingot lock {2} "
+                            "--update {0}`, or set `python.venv` to a new folder.",
+                            wheel.name, wheel.version, parent.path.string()));
+        }
+    }
+
+    void hold_parents_wheels(const PythonIndexes& indexes) {
+        for (const LockedWheel& wheel : inherited_) {
+            problem_.constraints.push_back({.name = wheel.name,
+                                            .versions = "==" + wheel.version,
+                                            .origin = manifest_.parent.value().origin});
+            problem_.locked.erase(wheel.name);
+            if (is_served(wheel, indexes)) problem_.locked[wheel.name] = wheel;
+        }
+    }
+
     [[nodiscard]] bool is_updated(const LockedWheel& wheel) const {
         return update_.everything ||
                std::any_of(update_.packages.begin(), update_.packages.end(), [&](const auto& name) {
@@ -60,6 +106,8 @@ private:
     [[nodiscard]] bool nothing_is_demanded() const {
         const auto moves = [&](const LockedWheel& wheel) {
             const LockedSource* source = problem_.image.find_source(wheel.source);
+            const auto held = std::ranges::find(inherited_, wheel.name, &LockedWheel::name);
+            if (held != inherited_.end() && held->version != wheel.version) return true;
             return is_updated(wheel) || (source != nullptr && source->sha256 != wheel.sha256);
         };
         return old_->requested == result_.requested && same_interpreter() &&
@@ -109,6 +157,7 @@ private:
             problem_.packages = applicable(python.packages, root);
             problem_.constraints = applicable(python.constraints, root);
             keep_locked_files(candidates.indexes());
+            hold_parents_wheels(candidates.indexes());
         }
         if (std::none_of(problem_.packages.begin(), problem_.packages.end(), needs_resolving))
             return;
@@ -128,6 +177,7 @@ private:
     Locker& locker_;
     PythonProblem problem_;
     LockedPython result_;
+    std::vector<LockedWheel> inherited_;
     /// The first try holds every locked version, and so needs few pages of the indexes.
     bool locked_only_ = false;
 };

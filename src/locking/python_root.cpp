@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "assemble/base_image.hpp"
 #include "assemble/waves.hpp"
 #include "base/json.hpp"
 #include "catalog/embedded.hpp"
@@ -46,10 +47,44 @@ Names with_dependencies(const LockedImage& image, Strings wanted) {
     return names;
 }
 
+/// Gives a package's repository or source to `image`, under another id if its own is taken.
+void adopt_supplier(LockedImage& image, LockedPackage& package, const LockedImage& parent) {
+    if (const LockedRepo* own = parent.find_repo(package.repo)) {
+        LockedRepo repo = *own;
+        while (image.find_repo(repo.id) != nullptr && image.find_repo(repo.id)->url != repo.url)
+            repo.id += '+';
+        package.repo = repo.id;
+        if (image.find_repo(repo.id) == nullptr) image.repos.push_back(std::move(repo));
+    } else if (const LockedSource* loose = parent.find_source(package.path)) {
+        LockedSource source = *loose;
+        while (image.find_source(source.name) != nullptr) source.name += '+';
+        package.path = source.name;
+        image.sources.push_back(std::move(source));
+    }
+}
+
+/// Takes a child's parent manifests for part of it, so that their debs can be installed without
+/// their stages and hooks. Returns the manifest at the bottom.
+const Manifest& absorb_parents(const Manifest& manifest, LockedImage& image) {
+    if (!manifest.parent || !manifest.parent->manifest) return manifest;
+    const LockedImage& parent = *manifest.parent->lock;
+    for (LockedPackage& package : image.packages) {
+        const LockedPackage* own = parent.find_package(package.name);
+        if (own == nullptr || own->inherited) continue;
+        package = *own;
+        adopt_supplier(image, package, parent);
+    }
+    image.waves.insert(image.waves.begin(), parent.waves.begin(), parent.waves.end());
+    if (image.provided.empty()) image.provided = parent.provided;
+    image.base = parent.base;
+    return absorb_parents(*manifest.parent->manifest, image);
+}
+
 }  // namespace
 
 LockedImage interpreter_packages(const LockedImage& image, const std::string& interpreter) {
-    Strings wanted = image.waves.front().packages();
+    // Someone's image has its upgrades in the first wave.
+    Strings wanted = image.waves.empty() ? Strings() : image.waves.front().packages();
     wanted.push_back(interpreter);
     const Names kept = with_dependencies(image, wanted);
     const auto is_dropped = [&](const std::string& name) { return !kept.contains(name); };
@@ -86,9 +121,12 @@ void PythonRoot::enter(const Manifest& manifest, const LockedImage& image, Locke
                        const std::function<void(PythonRoot&)>& use) {
     const PythonSpec& python = manifest.python.value();
     // The image's first wave is then this root's too.
-    const Manifest bare{
-        .arch = manifest.arch, .base = manifest.base, .apt = {.exclude = manifest.apt.exclude}};
-    locker.with_root(bare, interpreter_packages(image, python.interpreter),
+    LockedImage whole = image;
+    const Manifest& bottom = absorb_parents(manifest, whole);
+    Manifest bare{.arch = manifest.arch, .base = manifest.base};
+    bare.apt.exclude = bottom.apt.exclude;
+    bare.parent = bottom.parent;
+    locker.with_root(bare, interpreter_packages(whole, python.interpreter),
                      [&](const BuildInput& input) {
                          PythonRoot root(python, input);
                          use(root);
@@ -100,7 +138,8 @@ PythonRoot::PythonRoot(const PythonSpec& python, const BuildInput& input)
       reporter_(input.tools.reporter),
       steps_(input.tools, input.lock),
       folder_(input.tools.contents.store().scratch().parent_path()) {
-    Tree tree = install_waves(input, steps_);
+    const std::shared_ptr<const Image> base = assemble_base(input);
+    Tree tree = install_waves(input, steps_, base ? &base->tree : nullptr);
     if (tree.follow("/tmp") == nullptr) tree.put("/tmp", {});
     steps_.workspace().load(tree);
     write_file(folder() / "resolve.py", embedded_file("data/python/resolve.py"));

@@ -63,10 +63,13 @@ OciSpec decode_oci(const Value& table) {
     if (const Value* cmd = table.find("cmd")) oci.cmd = cmd->strings();
     if (const Value* user = table.find("user")) oci.user_origin = user->origin;
     if (const Value* most = table.find("max-layers")) oci.max_layers = most->integer();
+    oci.max_layers_stated = table.find("max-layers") != nullptr;
     oci.compression = text_or(table, "compression", oci.compression);
     for (const auto& [name, label] : entries(table, "labels")) oci.labels[name] = label.string();
     return oci;
 }
+
+}  // namespace
 
 std::vector<Format> decode_formats(const Value& document) {
     const Value* names = document.find("formats");
@@ -80,8 +83,6 @@ std::vector<Format> decode_formats(const Value& document) {
         throw InputError(names->origin, "`formats` is empty", "Name at least one.");
     return formats;
 }
-
-}  // namespace
 
 std::vector<fs::path> decode_tables(const Value* list) {
     std::vector<fs::path> files;

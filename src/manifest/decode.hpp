@@ -16,4 +16,6 @@ Target decode_target(const Value& table, const std::vector<fs::path>& table_file
 /// Takes the merged `tables`, or null. Throws at an entry that is no file.
 std::vector<fs::path> decode_tables(const Value* list);
 
+std::vector<Format> decode_formats(const Value& document);
+
 }  // namespace ingot

@@ -142,6 +142,10 @@ private:
         return context_.variables != nullptr ? context_.variables->expand(text, origin) : text;
     }
 
+    [[nodiscard]] Value finished(const Claim& claim) const {
+        return sources_[claim.source].is_settled ? claim.value : finished(claim.value, *claim.key);
+    }
+
     /// A value with its strings expanded, checked and spelt canonically.
     [[nodiscard]] Value finished(Value value, const SchemaKey& key) const {
         if (value.is<Value::Array>()) {
@@ -166,7 +170,7 @@ private:
         for (const Claim& claim : node.claims) {
             if (removal != node.claims.end() && !is_removal(claim)) disagree(*removal, claim);
             if (merges_by_key(*claim.key, claim.value)) continue;
-            Value value = finished(claim.value, *claim.key);
+            Value value = finished(claim);
             if (agreed && to_inline_toml(*agreed) != to_inline_toml(value)) disagree(*first, claim);
             if (first == nullptr) first = &claim;
             agreed = std::move(value);
@@ -204,7 +208,9 @@ private:
         std::set<std::string> seen;
         for (const Claim& claim : node.claims) {
             for (const Value& item : claim.value.array()) {
-                const std::string text = expand(item.string(), item.origin);
+                const std::string text = sources_[claim.source].is_settled
+                                             ? item.string()
+                                             : expand(item.string(), item.origin);
                 const bool removal = text.starts_with('!');
                 const std::string name =
                     claim.key->check(text.substr(removal ? 1 : 0), item.origin);
@@ -260,7 +266,7 @@ private:
     [[nodiscard]] Value settle_stack(const Node& node) const {
         Value::Array stack;
         for (const Claim& claim : node.claims) {
-            const Value more = finished(claim.value, *claim.key);
+            const Value more = finished(claim);
             stack.insert(claim.key->shape == Shape::prepend ? stack.begin() : stack.end(),
                          more.array().begin(), more.array().end());
         }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,9 +19,34 @@ struct Project {
     std::vector<Manifest> images;
 };
 
+/// What a manifest needs to know of someone's image.
+struct BaseImage {
+    /// Such as "debian:bookworm".
+    std::string release;
+    /// The config's part for the runtime.
+    Value runtime;
+    /// As `apt.provided`.
+    Strings provided;
+};
+
+/// How loading finds what a manifest stands on.
+struct Bases {
+    /// Loads a parent manifest, with these `children`. If it is empty, `load_project` does.
+    std::function<Project(const fs::path& parent, const std::vector<fs::path>& children)> parent;
+    /// If it is empty or gives nothing, the manifest is pending.
+    std::function<std::optional<BaseImage>(const Parent&, const std::string& variant,
+                                           const std::string& arch)>
+        image;
+    /// Each Parent::name in the lock.
+    std::set<std::string> locked_names;
+    /// The manifests whose loading led to this one, outermost first.
+    std::vector<fs::path> children;
+};
+
 /// Reads, merges and validates a manifest. Built-in fragments have the revision that `revisions`
-/// gives them (a lock's), and otherwise their newest.
-Project load_project(const fs::path& path, const std::map<std::string, int>& revisions = {});
+/// gives them (a lock's), and otherwise their newest. No `Parent::lock` is set.
+Project load_project(const fs::path& path, const std::map<std::string, int>& revisions = {},
+                     const Bases& bases = {});
 
 /// The name under which an image's lock holds the tools root, among its stages.
 inline constexpr const char* tools_stage_name = "ingot-tools";

@@ -10,7 +10,7 @@ using enum Shape;
 constexpr SchemaKey keys[] = {
     {"", table, "An ingot manifest"},
     {"ingot", integer, "Schema version", syntax::schema_version},
-    {"base", text, "The release to start from, such as debian:12", syntax::filled},
+    {"base", text, "A release such as debian:12, a parent manifest, or oci:IMAGE", syntax::filled},
     {"include", list, "Fragments to merge beneath this file: paths, or ingot:NAME"},
     {"snapshot", text, "The date as of which the base is resolved", syntax::snapshot},
     {"arch", list, "Architectures to build for", syntax::architecture},

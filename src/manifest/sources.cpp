@@ -151,6 +151,17 @@ std::set<std::string> ManifestSources::variants() const {
     return names;
 }
 
+ManifestSources ManifestSources::over(Value settled) const {
+    ManifestSources result = *this;
+    for (ManifestSource& source : result.sources_) {
+        std::set<std::size_t> overrides = {0};
+        for (const std::size_t position : source.overrides) overrides.insert(position + 1);
+        source.overrides = std::move(overrides);
+    }
+    result.sources_.insert(result.sources_.begin(), {std::move(settled), {}, true});
+    return result;
+}
+
 ManifestSources ManifestSources::with_variant(const std::string& name) const {
     // The sources that define the variant, since it was last removed.
     std::vector<std::size_t> definers;

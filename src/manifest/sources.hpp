@@ -16,6 +16,8 @@ struct ManifestSource {
     /// The earlier sources that this one may override, by position: those that it includes,
     /// directly or not, and for a variant everything outside variants.
     std::set<std::size_t> overrides;
+    /// It comes from a parent, so its strings are expanded and checked already.
+    bool is_settled = false;
 };
 
 /// A manifest and all that it includes, in merge order. A file reached twice appears once.
@@ -34,6 +36,8 @@ public:
     [[nodiscard]] std::set<std::string> variants() const;
     /// These sources, followed by a variant's.
     [[nodiscard]] ManifestSources with_variant(const std::string& name) const;
+    /// These sources, over a settled one that all of them override. No more can be added.
+    [[nodiscard]] ManifestSources over(Value settled) const;
 
 private:
     ManifestSources() = default;

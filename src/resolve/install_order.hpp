@@ -10,4 +10,8 @@ class AptRoot;
 Round apt_order(AptRoot& root, const PackageGraph& graph, const Names& packages,
                 const Names& installed);
 
+/// What apt would have dpkg do, step by step, to install `packages` over those of `base`.
+std::vector<Round> apt_upgrade_rounds(AptRoot& root, const PackageGraph& graph,
+                                      const Names& packages, const LockedImage& base);
+
 }  // namespace ingot

@@ -103,7 +103,7 @@ std::string Offers::repo_of(const pkgCache::VerFileIterator& file,
     if (const PackageIndex* index = list(file)) return index->repo;
     const LockedPackage* locked =
         problem_.previous != nullptr ? problem_.previous->find_package(package.Name()) : nullptr;
-    return locked != nullptr ? locked->repo : std::string();
+    return locked != nullptr && !locked->inherited ? locked->repo : std::string();
 }
 
 int Offers::priority(const pkgCache::VerFileIterator& file, const AptPackage& package) const {

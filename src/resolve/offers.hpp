@@ -10,7 +10,8 @@
 namespace ingot {
 
 /// Where each version can come from, once `only`, `preferred` and loose debs have had their say.
-/// A package of the old lock counts as offered by the repository that it came from.
+/// A package of the old lock counts as offered by the repository that it came from, and one of
+/// the parent by none.
 class Offers {
 public:
     Offers(const Problem& problem, pkgCache& cache);

@@ -27,7 +27,7 @@ void note_displaced(const Universe& universe, const std::vector<AptVersion>& cho
     std::map<std::string, std::string> lines;
     for (const AptVersion& version : chosen) {
         const std::string own = distribution_version(universe.offers(), version.ParentPkg());
-        if (own.empty()) continue;
+        if (own.empty() || universe.inherited(version)) continue;
         const std::string id = universe.record(version).repo;
         const Repo* repo = universe.offers().find_repo(id);
         if (repo != nullptr && repo->is_base) continue;

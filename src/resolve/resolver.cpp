@@ -8,6 +8,7 @@
 #include "fetch/locked_downloads.hpp"
 #include "lock/lock_file.hpp"
 #include "resolve/child_process.hpp"
+#include "resolve/inheritance.hpp"
 #include "resolve/loose_debs.hpp"
 #include "resolve/problem.hpp"
 #include "resolve/sources.hpp"
@@ -47,7 +48,7 @@ bool supplies_new_file(const LockedImage& image, const LockedImage& previous,
                        const std::string& repo) {
     return std::any_of(image.packages.begin(), image.packages.end(), [&](const auto& package) {
         const LockedPackage* old = previous.find_package(package.name);
-        return package.repo == repo &&
+        return package.repo == repo && !package.inherited &&
                (old == nullptr || old->repo != repo || old->sha256 != package.sha256);
     });
 }
@@ -85,8 +86,9 @@ bool is_dated(const Manifest& manifest, const std::string& id) {
 }
 
 bool has_undated_package(const Manifest& manifest, const LockedImage& image) {
-    return std::any_of(image.packages.begin(), image.packages.end(),
-                       [&](const auto& package) { return !is_dated(manifest, package.repo); });
+    return std::any_of(image.packages.begin(), image.packages.end(), [&](const auto& package) {
+        return !package.inherited && !is_dated(manifest, package.repo);
+    });
 }
 
 /// A loose deb's name stands for its source too.
@@ -122,12 +124,32 @@ std::set<std::string> packages_to_move(const Manifest& manifest, const LockedIma
     }
     const bool redated = previous.snapshot != manifest.snapshot;
     for (const LockedPackage& package : previous.packages) {
+        if (package.inherited) continue;
         if (package.repo.empty() ? source_moved(package.path, image, previous)
                                  : redated && is_dated(manifest, package.repo)) {
             names.insert(package.name);
         }
     }
     return names;
+}
+
+void warn_of_parents_pins(const Manifest& manifest, const Update& update, Reporter& reporter) {
+    if (!manifest.parent || manifest.parent->kind != Parent::Kind::manifest) return;
+    const LockedImage& parent = *manifest.parent->lock;
+    for (const std::string& name : update.packages) {
+        if (packages_named(parent, name).empty() && parent.find_wheel(name) == nullptr) continue;
+        reporter.warn(fmt::format(
+            "{} stays as {} has it. To move it, update the parent: `ingot lock {} --update {}`",
+            name, describe(*manifest.parent), manifest.parent->path.string(), name));
+    }
+}
+
+/// A child's files carry its parent's time, so that the parent's stay as they are.
+void settle_child(const Parent& parent, LockedImage& image) {
+    image.merged_usr = parent.lock->merged_usr;
+    if (parent.kind == Parent::Kind::image) return record_originals(*parent.lock, image);
+    image.timestamp = parent.lock->timestamp;
+    image.image_format = parent.lock->image_format;
 }
 
 void solve_in_child(const Problem& problem, Store& store, Reporter& reporter, LockedImage& image) {
@@ -166,6 +188,11 @@ Strings packages_named(const LockedImage& image, const std::string& name) {
 
 LockedImage Resolver::resolve(const Manifest& manifest, const LockedImage* previous,
                               const Update& update) {
+    const LockedImage* base = beneath(manifest);
+    if (manifest.parent && base == nullptr) {
+        throw CheckError(describe(*manifest.parent) + " is not locked", "Run `ingot lock`.");
+    }
+    warn_of_parents_pins(manifest, update, reporter_);
     LockedImage image = unresolved_image(manifest);
     const auto refresh = [&](const std::string& source) {
         return updates_source(update, previous, source);
@@ -176,8 +203,8 @@ LockedImage Resolver::resolve(const Manifest& manifest, const LockedImage* previ
     const bool same_base = previous != nullptr && previous->distribution == image.distribution &&
                            previous->codename == image.codename;
     const bool redated = same_base && previous->snapshot != manifest.snapshot;
-    const bool afresh =
-        !same_base || update.everything || (redated && !has_undated_package(manifest, *previous));
+    const bool afresh = !same_base || update.everything || (previous->base && base == nullptr) ||
+                        (redated && !has_undated_package(manifest, *previous));
     Indexes indexes;
     Problem problem{.manifest = manifest, .indexes = indexes};
     if (!afresh) {
@@ -190,7 +217,8 @@ LockedImage Resolver::resolve(const Manifest& manifest, const LockedImage* previ
         }
     }
 
-    indexes = loader_.load(manifest, same_base ? previous : nullptr, image.sources);
+    // A new child trusts the keys that its parent does.
+    indexes = loader_.load(manifest, same_base ? previous : base, image.sources);
     add_loose_debs(indexes, manifest, image, fetcher_, store_);
     image.repos = indexes.repos;
     image.timestamp = newest_release_date(image);
@@ -203,6 +231,11 @@ LockedImage Resolver::resolve(const Manifest& manifest, const LockedImage* previ
         image.image_format = previous->image_format;
         image.merged_usr = previous->merged_usr;
     }
+    LockedImage start;
+    if (base != nullptr) {
+        start = starting_point(problem, same_base ? previous : nullptr, afresh);
+        problem.previous = &start;
+    }
     {
         const Activity activity(reporter_, "Resolving " + image.label());
         solve_in_child(problem, store_, reporter_, image);
@@ -212,6 +245,7 @@ LockedImage Resolver::resolve(const Manifest& manifest, const LockedImage* previ
         keep_old_evidence(image, *previous);
         if (!afresh || image.packages == previous->packages) image.timestamp = previous->timestamp;
     }
+    if (manifest.parent) settle_child(*manifest.parent, image);
     return image;
 }
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "resolve/inheritance.hpp"
+
 namespace ingot {
 namespace {
 
@@ -141,18 +143,38 @@ std::vector<Root> essential_roots(const Universe& universe) {
     return roots;
 }
 
+std::vector<Root> inherited_roots(const Universe& universe, const LockedImage& base) {
+    const std::string parent = describe(universe.problem().manifest.parent.value());
+    std::vector<Root> roots;
+    for (const LockedPackage& locked : base.packages) {
+        const AptPackage package = universe.find(locked.name);
+        const std::string reason = fmt::format("{} has {}", parent, locked.name);
+        for (const PackageRequest* entry : universe.entries(package)) {
+            if (!entry->forbidden) continue;
+            throw InputError(entry->origin, reason + ", and a child removes no package",
+                             fmt::format("Remove `{}`, or use a base without it.", entry->text));
+        }
+        if (universe.candidate(package).end()) no_allowed_version(universe, package, reason);
+        roots.push_back({Root::Kind::inherited, package, reason});
+    }
+    return roots;
+}
+
 }  // namespace
 
 std::vector<Root> find_roots(const Universe& universe) {
     const AptSpec& apt = universe.problem().manifest.apt;
-    std::vector<Root> roots = essential_roots(universe);
+    const LockedImage* base = beneath(universe.problem().manifest);
+    std::vector<Root> roots =
+        base != nullptr ? inherited_roots(universe, *base) : essential_roots(universe);
     if (!apt.provided.empty()) {
         roots.insert(roots.begin(),
                      {Root::Kind::provided, universe.find(std::string(provided_package_name)),
                       "`apt.provided` has " + join(apt.provided, ", ")});
     }
     const AptPackage tool = universe.find("apt");
-    if (!tool.end() && !universe.forbidden(tool) && !offered_version(universe, tool).end()) {
+    if (base == nullptr && !tool.end() && !universe.forbidden(tool) &&
+        !offered_version(universe, tool).end()) {
         const std::string reason = "apt is installed unless the manifest has \"!apt\"";
         if (universe.candidate(tool).end()) no_allowed_version(universe, tool, reason);
         roots.push_back({Root::Kind::apt, tool, reason});

@@ -9,7 +9,7 @@ namespace ingot {
 
 /// A package that is installed for its own sake.
 struct Root {
-    enum class Kind { provided, essential, apt, requested };
+    enum class Kind { provided, inherited, essential, apt, requested };
 
     Kind kind = Kind::requested;
     AptPackage package;

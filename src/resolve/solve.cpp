@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "resolve/inheritance.hpp"
 #include "resolve/provided.hpp"
 #include "resolve/remarks.hpp"
 #include "resolve/search.hpp"
@@ -113,8 +114,11 @@ PackageGraph build_graph(const Universe& universe, const std::vector<AptVersion>
                               need.met_by.end());
             if (!need.met_by.empty()) node.needs.push_back(std::move(need));
         }
-        node.package.manual = false;
-        node.package.held = universe.held(version);
+        const LockedImage* base = beneath(universe.problem().manifest);
+        const LockedPackage* had =
+            base != nullptr ? base->find_package(node.package.name) : nullptr;
+        node.package.manual = had != nullptr && had->manual;
+        node.package.held = universe.held(version) || (had != nullptr && had->held);
         graph[version.ParentPkg().Name()] = std::move(node);
     }
     return graph;
@@ -147,7 +151,9 @@ bool only_grew(const Problem& problem, const PackageGraph& graph) {
 void refuse_double_claims(const Universe& universe, const std::vector<AptVersion>& versions) {
     for (const AptVersion& version : versions) {
         const auto owners = universe.offers().claimants(version.ParentPkg());
-        if (owners.size() < 2 || universe.record(version).repo.empty()) continue;
+        if (owners.size() < 2 || universe.inherited(version) ||
+            universe.record(version).repo.empty())
+            continue;
         throw InputError(owners[1]->origin,
                          fmt::format("repositories `{}` and `{}` both claim {} in `only`",
                                      owners[0]->id, owners[1]->id, version.ParentPkg().Name()),
@@ -187,7 +193,7 @@ Selection select_packages(const Problem& problem, AptRoot& apt_root) {
     for (const Root& root : roots) {
         const std::string name = root.package.Name();
         (root.kind == Root::Kind::requested ? requested : always).insert(name);
-        graph.at(name).package.manual = true;
+        if (root.kind != Root::Kind::inherited) graph.at(name).package.manual = true;
         if (root.kind == Root::Kind::essential) selection.base.essential.insert(name);
         if (root.kind == Root::Kind::apt) selection.base.tools.insert(name);
     }
@@ -215,6 +221,21 @@ Selection select_packages(const Problem& problem, AptRoot& apt_root) {
     return selection;
 }
 
+/// As `select_packages`. Where a parent manifest's package is in the way, the remedy says so.
+Selection select_for_child(const Problem& problem, AptRoot& apt_root) {
+    try {
+        return select_packages(problem, apt_root);
+    } catch (const InputError& error) {
+        const std::string_view cause = error.what();
+        if (cause.find("which a child cannot change") == std::string_view::npos) throw;
+        throw InputError(
+            error.what(),
+            fmt::format("Update the parent with `ingot lock {} --update PACKAGE`, or change what "
+                        "it asks for. Then lock this manifest again.",
+                        problem.manifest.parent.value().path.string()));
+    }
+}
+
 }  // namespace
 
 Remarks solve(Problem problem, Store& store, const fs::path& scratch, LockedImage& image) {
@@ -222,9 +243,13 @@ Remarks solve(Problem problem, Store& store, const fs::path& scratch, LockedImag
         problem.updated = with_whole_driver(problem.updated, *problem.previous);
     }
     AptRoot root(store, scratch, problem.manifest.arch, problem.manifest.apt.recommends);
-    const Selection selection = select_packages(problem, root);
+    const LockedImage* base = beneath(problem.manifest);
+    const Selection selection =
+        base != nullptr ? select_for_child(problem, root) : select_packages(problem, root);
     image.provided = selection.provided;
-    image.waves = plan_waves(root, selection.graph, selection.base, problem.previous);
+    image.waves = base != nullptr
+                      ? plan_child_waves(root, selection.graph, *base, *problem.previous)
+                      : plan_waves(root, selection.graph, selection.base, problem.previous);
     for (const auto& [name, node] : selection.graph) {
         if (name != provided_package_name) image.packages.push_back(node.package);
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "python/requests.hpp"
+#include "resolve/inheritance.hpp"
 #include "resolve/keyring.hpp"
 #include "resolve/sources.hpp"
 
@@ -67,6 +68,22 @@ void compare_repos(const Manifest& manifest, const LockedImage& image, Strings& 
     compare_sets("repos", wanted, had, differences);
 }
 
+/// Empty if the lock stands on what the manifest does.
+std::string base_difference(const Manifest& manifest, const LockedImage& wanted,
+                            const LockedImage& image) {
+    const auto release = [](const LockedImage& root) {
+        return root.distribution + ':' + root.codename;
+    };
+    const std::string now = manifest.parent ? manifest.parent->name : release(wanted);
+    const std::string before = image.base ? image.base->name : release(image);
+    if (now != before) return fmt::format("base is now {}, not {}", now, before);
+    if (!manifest.parent || !image.base) return {};
+    if (!wanted.base)
+        return describe(*manifest.parent) + " has changed, and is not locked as it stands";
+    return wanted.base->digest == image.base->digest ? ""
+                                                     : describe(*manifest.parent) + " has moved";
+}
+
 Strings fragment_names(const LockedImage& image) {
     Strings names;
     for (const auto& [name, revision] : image.fragments) {
@@ -111,6 +128,7 @@ LockedImage unresolved_image(const Manifest& manifest) {
                       .driver = manifest.target.driver,
                       .snapshot = manifest.snapshot,
                       .requested_keys = keys_from_sources(manifest)};
+    if (beneath(manifest) != nullptr) image.base = base_record(manifest.parent.value());
     for (const auto& request : manifest.apt.packages) image.requested.push_back(request.text);
     for (const auto& request : manifest.apt.constraints) image.constraints.push_back(request.text);
     for (const Repo& repo : manifest.repos) {
@@ -121,9 +139,8 @@ LockedImage unresolved_image(const Manifest& manifest) {
 
 Strings apt_differences(const Manifest& manifest, const LockedImage& image) {
     const LockedImage wanted = unresolved_image(manifest);
-    if (wanted.distribution != image.distribution || wanted.codename != image.codename) {
-        return {fmt::format("base is now {}:{}, not {}:{}", wanted.distribution, wanted.codename,
-                            image.distribution, image.codename)};
+    if (std::string difference = base_difference(manifest, wanted, image); !difference.empty()) {
+        return {std::move(difference)};
     }
     Strings differences;
     compare_sets("apt.packages", wanted.requested, image.requested, differences);
@@ -146,6 +163,7 @@ Strings apt_differences(const Manifest& manifest, const LockedImage& image) {
 
 Strings lock_differences(const Manifest& manifest, const LockedImage& image) {
     Strings differences = apt_differences(manifest, image);
+    if (manifest.is_pending()) return differences;
     compare_sets("python", python_requests(manifest),
                  image.python ? image.python->requested : Strings(), differences);
     return differences;

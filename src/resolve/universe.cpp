@@ -7,6 +7,7 @@
 
 #include "catalog/drivers.hpp"
 #include "lock/syntax.hpp"
+#include "resolve/inheritance.hpp"
 #include "resolve/provided.hpp"
 
 namespace ingot {
@@ -71,7 +72,9 @@ std::string locked_stanzas(const Problem& problem) {
     std::string stanzas;
     if (problem.previous == nullptr) return stanzas;
     for (const LockedPackage& package : problem.previous->packages) {
-        if (problem.intact_repos.contains(package.repo)) stanzas += to_stanza(package) + '\n';
+        if (package.inherited || problem.intact_repos.contains(package.repo)) {
+            stanzas += to_stanza(package) + '\n';
+        }
     }
     return stanzas;
 }
@@ -108,11 +111,13 @@ Universe::Universe(const Problem& problem, AptRoot& root)
       drivers_(cache(), records_),
       requests_(cache().Head().PackageCount),
       kept_(cache().Head().VersionCount),
+      inherited_(cache().Head().VersionCount),
       allowed_(cache().Head().VersionCount) {
     for (const PackageRequest& request : problem.manifest.apt.packages) {
         const AptPackage package = find(request.name);
         if (!package.end()) requests_[package->ID] = &request;
     }
+    if (problem.previous != nullptr) find_inherited();
     for (auto package = cache().PkgBegin(); !package.end(); ++package) {
         for (AptVersion version = package.VersionList(); !version.end(); ++version) {
             allowed_[version->ID] = offers_.visible(version) && objection(version).empty();
@@ -124,9 +129,21 @@ Universe::Universe(const Problem& problem, AptRoot& root)
     }
 }
 
+void Universe::find_inherited() {
+    for (const LockedPackage& locked : problem_.previous->packages) {
+        const AptPackage package = find(locked.name);
+        if (!locked.inherited || package.end()) continue;
+        for (AptVersion version = package.VersionList(); !version.end(); ++version) {
+            for (auto file = version.FileList(); !file.end(); ++file) {
+                if (offers_.list(file) == nullptr) inherited_[version->ID] = true;
+            }
+        }
+    }
+}
+
 bool Universe::intact(const LockedPackage& locked) const {
-    return problem_.intact_repos.contains(locked.repo) &&
-           offers_.may_supply(locked.repo, find(locked.name));
+    return locked.inherited || (problem_.intact_repos.contains(locked.repo) &&
+                                offers_.may_supply(locked.repo, find(locked.name)));
 }
 
 void Universe::keep(const LockedPackage& locked) {
@@ -190,7 +207,32 @@ std::string Universe::objection(const AptVersion& version) const {
         return fmt::format("{} has target.driver = \"{}\"", manifest.target.driver_origin.str(),
                            manifest.target.driver);
     }
-    return {};
+    return parents_objection(version);
+}
+
+std::string Universe::parents_objection(const AptVersion& version) const {
+    const LockedImage* base = beneath(problem_.manifest);
+    const std::string name = version.ParentPkg().Name();
+    const LockedPackage* had = base != nullptr ? base->find_package(name) : nullptr;
+    if (had == nullptr) return {};
+    const PackageRequest* entry = request(version.ParentPkg());
+    const bool is_loose = entry != nullptr && !entry->source.empty();
+    const int order = debVS.CmpVersion(version.VerStr(), had->version);
+    if (inherited(version)) {
+        // A loose deb displaces it, unless that is the same package.
+        const auto file = offers_.best_file(version);
+        const bool displaced = is_loose && offers_.list(file) == nullptr;
+        return displaced ? fmt::format("{} has {}", entry->origin.str(), entry->text) : "";
+    }
+    const Parent& parent = problem_.manifest.parent.value();
+    const std::string fact = fmt::format("{} has {} {}", describe(parent), name, had->version);
+    if (parent.kind == Parent::Kind::manifest) return fact + ", which a child cannot change";
+    if (order == 0 && !is_loose) return fact + " already";
+    if (held(version)) return {};
+    if (order < 0) return fact + ", which only a pin can downgrade";
+    const LockedPackage* locked = problem_.previous->find_package(name);
+    const bool is_released = problem_.updated.contains(name) || !locked->inherited;
+    return had->held && !is_released ? fact + " on hold, which only a pin can lift" : "";
 }
 
 bool Universe::held(const AptVersion& version) const {
@@ -226,13 +268,19 @@ AptVersion Universe::candidate(const AptPackage& package) const {
     return best;
 }
 
+bool Universe::IsImportantDep(const pkgCache::DepIterator& dependency) const {
+    return dependency.IsCritical() ||
+           (!inherited(dependency.ParentVer()) && Policy::IsImportantDep(dependency));
+}
+
 const std::vector<Relation>& Universe::relations(const AptVersion& version) const {
     const auto [entry, added] = relations_.try_emplace(version->ID);
     std::vector<Relation>& found = entry->second;
     if (!added) return found;
     bool continues = false;
     for (auto dependency = version.DependsList(); !dependency.end(); ++dependency) {
-        const auto kind = kind_of(dependency, problem_.manifest.apt.recommends);
+        const auto kind =
+            kind_of(dependency, problem_.manifest.apt.recommends && !inherited(version));
         if (!kind) continue;
         if (!continues) found.push_back({.kind = *kind});
         add_alternative(found.back(), dependency);
@@ -251,7 +299,8 @@ LockedPackage Universe::record(const AptVersion& version) const {
     const PackageIndex* list = offers_.list(offers_.best_file(version));
     const LockedPackage* locked =
         problem_.previous ? problem_.previous->find_package(version.ParentPkg().Name()) : nullptr;
-    const bool stays = locked != nullptr && (list == nullptr || (kept(version) && intact(*locked)));
+    const bool stays = locked != nullptr && (list == nullptr || inherited(version) ||
+                                             (kept(version) && intact(*locked)));
     if (stays) return *locked;
     if (list == nullptr) return provided_package({});
     return indexed_record(version, list->repo);

@@ -54,6 +54,10 @@ public:
     [[nodiscard]] bool allowed(const AptVersion& version) const { return allowed_[version->ID]; }
     /// Why it doesn't, such as "cuda.toml:3:17 has !snapd"; empty if it does.
     [[nodiscard]] std::string objection(const AptVersion& version) const;
+    /// Whether it is the very package that the parent has installed.
+    [[nodiscard]] bool inherited(const AptVersion& version) const {
+        return inherited_[version->ID];
+    }
     /// Whether the manifest pins a version, so that apt must hold it inside the image.
     [[nodiscard]] bool held(const AptVersion& version) const;
     /// Whether `a` is a better version of its package than `b`.
@@ -61,6 +65,7 @@ public:
     /// The best allowed version; the end iterator when there is none.
     [[nodiscard]] AptVersion candidate(const AptPackage& package) const;
     AptVersion GetCandidateVer(const AptPackage& package) override { return candidate(package); }
+    [[nodiscard]] bool IsImportantDep(const pkgCache::DepIterator& dependency) const override;
 
     /// Recommends are among them only if the manifest wants those.
     [[nodiscard]] const std::vector<Relation>& relations(const AptVersion& version) const;
@@ -75,6 +80,9 @@ private:
     [[nodiscard]] bool kept(const AptVersion& version) const;
     [[nodiscard]] LockedPackage indexed_record(const AptVersion& version,
                                                const std::string& repo) const;
+    /// As `objection`, for what the parent's having a package rules out.
+    [[nodiscard]] std::string parents_objection(const AptVersion& version) const;
+    void find_inherited();
     void keep(const LockedPackage& locked);
 
     const Problem& problem_;
@@ -86,6 +94,7 @@ private:
     std::vector<const PackageRequest*> requests_;
     /// By version id: the versions that the old lock holds and that should stay.
     std::vector<bool> kept_;
+    std::vector<bool> inherited_;
     std::vector<bool> allowed_;
     /// By version id, filled on demand.
     mutable std::map<std::size_t, std::vector<Relation>> relations_;

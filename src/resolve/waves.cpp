@@ -38,11 +38,12 @@ std::vector<Group> close_groups(const PackageGraph& graph, const std::vector<Gro
     return groups;
 }
 
+/// `earlier` are the waves to stay close to; there may be none.
 std::vector<Group> group_packages(const PackageGraph& graph, const BasePackages& base,
-                                  const LockedImage* previous) {
-    if (previous != nullptr) {
+                                  std::span<const Wave> earlier) {
+    if (!earlier.empty()) {
         std::vector<Group> seeds;
-        for (const Wave& wave : previous->waves) {
+        for (const Wave& wave : earlier) {
             Group& seed = seeds.emplace_back(Group{.added = wave.added});
             for (const std::string& name : wave.packages()) {
                 if (graph.contains(name)) seed.packages.insert(name);
@@ -143,10 +144,11 @@ std::vector<Wave> plan_waves(AptRoot& root, const PackageGraph& graph, const Bas
                              const LockedImage* previous) {
     std::vector<Wave> waves;
     Names installed;
-    for (const Group& group : group_packages(graph, base, previous)) {
+    std::span<const Wave> all;
+    if (previous != nullptr) all = previous->waves;
+    for (const Group& group : group_packages(graph, base, all)) {
         const Wave* old = nullptr;
         if (previous != nullptr) {
-            const std::span<const Wave> all = previous->waves;
             old = unchanged_wave(graph, group.packages,
                                  waves.empty() ? all.first(1) : all.subspan(1), *previous);
         }
@@ -157,6 +159,39 @@ std::vector<Wave> plan_waves(AptRoot& root, const PackageGraph& graph, const Bas
             const Round order = apt_order(root, graph, group.packages, installed);
             wave.rounds = waves.empty() ? std::vector{essential_round(order.unpack)}
                                         : RoundPlanner(graph, installed, order).plan();
+        }
+        waves.push_back(std::move(wave));
+        installed.insert(group.packages.begin(), group.packages.end());
+    }
+    return waves;
+}
+
+std::vector<Wave> plan_child_waves(AptRoot& root, const PackageGraph& graph,
+                                   const LockedImage& base, const LockedImage& previous) {
+    Names bottom, installed;
+    for (const LockedPackage& package : base.packages) {
+        bottom.insert(package.name);
+        if (graph.at(package.name).package.inherited) installed.insert(package.name);
+    }
+    // The base's packages take the essential set's place, in a group of their own.
+    std::vector<Wave> earlier = previous.waves;
+    if (!earlier.empty()) earlier.insert(earlier.begin(), Wave());
+    std::vector<Group> groups = group_packages(graph, {.essential = bottom}, earlier);
+    std::erase_if(groups.front().packages,
+                  [&](const auto& name) { return installed.contains(name); });
+
+    std::vector<Wave> waves;
+    for (const Group& group : groups) {
+        if (group.packages.empty()) continue;
+        Wave wave{.added = group.added};
+        if (&group == &groups.front()) {
+            wave.rounds = apt_upgrade_rounds(root, graph, group.packages, base);
+        } else if (const Wave* old =
+                       unchanged_wave(graph, group.packages, previous.waves, previous)) {
+            wave.rounds = old->rounds;
+        } else {
+            const Round order = apt_order(root, graph, group.packages, installed);
+            wave.rounds = RoundPlanner(graph, installed, order).plan();
         }
         waves.push_back(std::move(wave));
         installed.insert(group.packages.begin(), group.packages.end());

@@ -17,4 +17,9 @@ struct BasePackages {
 std::vector<Wave> plan_waves(AptRoot& root, const PackageGraph& graph, const BasePackages& base,
                              const LockedImage* previous);
 
+/// As `plan_waves`, for what `base` lacks or has in another version. Upgrades make up the first
+/// wave, in exactly apt's order.
+std::vector<Wave> plan_child_waves(AptRoot& root, const PackageGraph& graph,
+                                   const LockedImage& base, const LockedImage& previous);
+
 }  // namespace ingot

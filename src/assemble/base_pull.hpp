@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/reporter.hpp"
+#include "fetch/settings.hpp"
+#include "lock/lock.hpp"
+#include "manifest/manifest.hpp"
+
+namespace ingot {
+
+/// What the name of a base image means today for one architecture: its digest, config and layers.
+/// With `pinned`, that index or manifest stands in for the name's tag. No layer is fetched.
+LockedBase find_base_image(const Parent& parent, const std::string& arch,
+                           const std::optional<Digest>& pinned, const Settings& settings,
+                           Reporter& reporter);
+
+}  // namespace ingot

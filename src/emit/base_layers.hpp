@@ -1,0 +1,24 @@
+#pragma once
+
+#include "assemble/assemble.hpp"
+#include "emit/layer_blob.hpp"
+
+namespace ingot {
+
+/// The layers of the image that `input` stands on directly, brought onto the `blobs` shelf.
+std::vector<LayerBlob> base_image_layers(const BuildInput& input);
+
+/// An image at the bottom of a chain of parents.
+struct BottomImage {
+    std::size_t layers = 0;
+    /// With exactly one entry for each layer that is not marked as empty.
+    Value::Array history;
+};
+
+/// Empty if the chain starts from a release. `base_image_layers` must have been called for it.
+BottomImage bottom_image(const BuildInput& input);
+
+/// The runtime config of the image at the bottom of the chain; empty if there is none.
+Value::Table bottom_runtime(const Manifest& manifest);
+
+}  // namespace ingot
