@@ -4,6 +4,7 @@
 
 #include "assemble/accounts.hpp"
 #include "assemble/apt_setup.hpp"
+#include "assemble/base_image.hpp"
 #include "assemble/files.hpp"
 #include "assemble/hooks.hpp"
 #include "assemble/host_defaults.hpp"
@@ -34,9 +35,13 @@ Tree finish_host(Tree tree, const BuildInput& input, Steps& steps) {
 }  // namespace
 
 Image assemble_root(const BuildInput& input, Steps& steps) {
-    Tree tree = add_kernel_modules(install_waves(input, steps), input, steps);
+    const std::shared_ptr<const Image> base = assemble_base(input);
+    Tree tree = install_waves(input, steps, base ? &base->tree : nullptr);
+    tree = add_kernel_modules(std::move(tree), input, steps);
     clear_temporary_files(tree);
+    restore_temporary_files(tree, base.get());
     Image image{.installed = tree, .environment = image_environment(input.manifest.env)};
+    image.base = base;
     scrub(image.installed, input);
 
     image.wheels = install_python(tree, input, steps);
@@ -54,6 +59,7 @@ Image assemble(const BuildInput& input, Steps& steps) {
 
     Image image = assemble_root(input, steps);
     Tree tree = run_hooks(std::move(image.tree), input, steps, image.written);
+    drop_removed_variables(tree, input);
     write_environment(tree, manifest.env, contents, timestamp);
     tree = finish_host(std::move(tree), input, steps);
     set_up_apt(tree, input);
@@ -67,6 +73,7 @@ Image assemble(const BuildInput& input, Steps& steps) {
         image.user = fmt::format("{}:{}", user.uid, user.gid);
     }
     image.tree = std::move(tree);
+    keep_base_times(image);
     return image;
 }
 

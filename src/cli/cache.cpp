@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "assemble/base_blobs.hpp"
 #include "assemble/stages.hpp"
 #include "base/amounts.hpp"
 #include "cli/commands.hpp"
@@ -39,11 +40,25 @@ void spare_needs_of(const Lock& lock, const Store& store, GarbageRule& rule) {
     for (const LockedImage* root : all_roots(lock)) {
         for (const auto& package : root->packages) rule.spared.insert(package.sha256.hex());
         for (const auto& source : root->sources) rule.spared.insert(source.sha256.hex());
+        for (const std::string& name : entries_of_base(*root)) rule.spared.insert(name);
         if (root->fetch) rule.spared.insert(root->fetch->sha256.hex());
         for (const std::string& name : entries_of_stage(*root, store)) rule.spared.insert(name);
         if (!root->python) continue;
         rule.spared.insert(root->python->pip.sha256.hex());
         for (const auto& wheel : root->python->wheels) rule.spared.insert(wheel.sha256.hex());
+    }
+}
+
+/// With the locks of its parents. `seen` has the files that are spared already.
+void spare_project(const fs::path& file, const Store& store, GarbageRule& rule,
+                   std::set<fs::path>& seen) {
+    if (!seen.insert(fs::weakly_canonical(file)).second) return;
+    const Lock lock = lock_to_keep(file);
+    spare_needs_of(lock, store, rule);
+    for (const LockedImage& image : lock.images) {
+        if (!image.base || image.base->is_image()) continue;
+        const fs::path parent = file.parent_path() / image.base->path();
+        if (fs::exists(lock_path(parent))) spare_project(parent, store, rule, seen);
     }
 }
 
@@ -190,7 +205,8 @@ private:
         Store store(invocation.settings().store,
                     dry_run_ ? Store::Access::shared : Store::Access::exclusive,
                     [&] { reporter.note("Waiting for other runs of ingot to leave the store"); });
-        for (const std::string& file : keep_) spare_needs_of(lock_to_keep(file), store, rule);
+        std::set<fs::path> seen;
+        for (const std::string& file : keep_) spare_project(file, store, rule, seen);
         const std::vector<StoreEntry> entries = list_entries(store);
         const std::vector<StoreEntry> garbage = choose_garbage(entries, rule);
         for (const StoreEntry& entry : garbage) {
