@@ -4,8 +4,9 @@
 
 #include "emit/layer_packer.hpp"
 #include "emit/mtree.hpp"
-#include "emit/tree_archiver.hpp"
+#include "machine/machine_files.hpp"
 #include "tree/extract.hpp"
+#include "tree/tree_archiver.hpp"
 
 namespace ingot {
 namespace {
@@ -68,6 +69,15 @@ public:
         });
     }
 
+    /// A copy rather than a link: a machine writes to its disk, and people edit boot scripts.
+    std::string stored(const std::string& path, const StoredFile& file) {
+        const Activity activity(input_.tools.reporter, "Writing " + path);
+        fs::create_directories(folder_.draft(path).parent_path());
+        copy_sparsely(file.path, folder_.draft(path));
+        folder_.record(path, stored_sha256(contents_.store(), file));
+        return split(path, '/').front();
+    }
+
 private:
     [[nodiscard]] fs::path blob(const LayoutFile& file) const {
         return contents_.store().entry(Shelf::blobs, file.sha256.hex());
@@ -111,8 +121,29 @@ Strings names_of_outputs(const std::vector<Format>& formats) {
         if (format == Format::tar) names.emplace_back("rootfs.tar");
         if (format == Format::oci) names.emplace_back("oci");
         if (format == Format::docker) names.emplace_back("image.tar");
+        if (format == Format::squashfs) names.emplace_back("rootfs.squashfs");
+        if (format == Format::netboot) names.emplace_back("netboot");
+        if (format == Format::disk) names.emplace_back("disk.raw");
+        if (format == Format::qcow2) names.emplace_back("disk.qcow2");
     }
     return names;
+}
+
+/// The outputs that take the tools root, by path.
+std::map<std::string, StoredFile> machine_outputs(const BuildInput& input, const Image& image,
+                                                  const std::vector<Format>& formats) {
+    std::map<std::string, StoredFile> outputs;
+    std::optional<MachineFiles> files;
+    for (const Format format : formats) {
+        if (format != Format::squashfs && !is_bootable(format)) continue;
+        if (!files) files.emplace(input, image);
+        if (format == Format::squashfs) outputs["rootfs.squashfs"] = files->squashfs();
+        if (format == Format::disk) outputs["disk.raw"] = files->disk();
+        if (format == Format::qcow2) outputs["disk.qcow2"] = files->qcow2();
+        if (format != Format::netboot) continue;
+        for (const auto& [name, file] : files->netboot()) outputs["netboot/" + name] = file;
+    }
+    return outputs;
 }
 
 /// Everything that any output of the image depends on, the compressor aside.
@@ -120,6 +151,9 @@ Digest identity(const BuildInput& input, const Image& image) {
     CacheKey key("outputs");
     key.add("tree", image.tree.digest().bytes());
     key.add("config", describe_image(input, image, {}, Compression::gzip).config);
+    const BootSpec& boot = input.manifest.boot;
+    for (const std::string& parameter : boot.cmdline) key.add("cmdline", parameter);
+    if (boot.size != 0) key.add("size", std::to_string(boot.size));
     return key.digest();
 }
 
@@ -130,6 +164,7 @@ BuildResult build_outputs(const BuildInput& input, const OutputRequest& request)
         return std::count(request.formats.begin(), request.formats.end(), format) > 0;
     };
     require_usable_folder(request.folder, names_of_outputs(request.formats));
+    require_machine_formats(input, request.formats);
     std::optional<LayerPacker> packer;
     if (wants(Format::oci) || wants(Format::docker)) packer.emplace(input, request.compression);
 
@@ -139,6 +174,9 @@ BuildResult build_outputs(const BuildInput& input, const OutputRequest& request)
     // Taking the workspace down is slow, and nothing waits for it.
     const std::jthread cleaner([&] { steps.reset(); });
 
+    // Before the folder is touched or layers are waited for, since these can refuse the image.
+    const std::map<std::string, StoredFile> machine =
+        machine_outputs(input, image, request.formats);
     if (packer)
         result.oci = describe_image(input, image, packer->finish(image), request.compression);
     OutputFolder folder(request.folder, input.tools.contents.store());
@@ -148,6 +186,10 @@ BuildResult build_outputs(const BuildInput& input, const OutputRequest& request)
     if (result.oci && wants(Format::oci)) result.outputs.push_back(write.oci(*result.oci));
     if (result.oci && wants(Format::docker)) {
         result.outputs.push_back(write.docker(*result.oci, request.name));
+    }
+    for (const auto& [path, file] : machine) {
+        const std::string name = write.stored(path, file);
+        if (result.outputs.empty() || result.outputs.back() != name) result.outputs.push_back(name);
     }
     const Digest digest = identity(input, image);
     folder.commit(digest, request.companions ? request.companions(image, digest) : Companions());

@@ -16,7 +16,9 @@ namespace {
 /// Marks the folder as ingot's, and lists an image's digest and then its outputs, a line each.
 constexpr std::string_view marker_name = ".ingot";
 constexpr std::string_view draft_prefix = ".ingot-draft-";
-constexpr std::array output_names = {"image.tar", "oci", "rootfs", "rootfs.mtree", "rootfs.tar"};
+constexpr std::array output_names = {"disk.qcow2", "disk.raw", "image.tar",    "netboot",
+                                     "oci",        "rootfs",   "rootfs.mtree", "rootfs.squashfs",
+                                     "rootfs.tar"};
 constexpr std::array companion_names = {sbom_name, provenance_name, checksums_signature_name,
                                         provenance_signature_name};
 

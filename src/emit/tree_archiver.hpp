@@ -1,24 +1,3 @@
 #pragma once
 
-#include "tree/contents.hpp"
-
-namespace ingot {
-
-/// Adds a tree's entries to a tar archive, in order. The first name of a hard-linked file holds
-/// the bytes.
-class TreeArchiver {
-public:
-    TreeArchiver(const Contents& contents, Sink output)
-        : contents_(contents), tar_(std::move(output)) {}
-
-    /// `name` is the entry's name in the archive, without a directory's final "/".
-    void add(const std::string& name, const Node& node);
-    void finish() { tar_.finish(); }
-
-private:
-    const Contents& contents_;
-    TarWriter tar_;
-    std::map<std::string, std::string> first_names_;
-};
-
-}  // namespace ingot
+#include "tree/tree_archiver.hpp"

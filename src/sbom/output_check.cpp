@@ -128,12 +128,15 @@ private:
 
     /// What would be taken for an output, though nothing vouches for it.
     void check_for_strangers() {
-        Strings names = {"image.tar", "rootfs.tar", "rootfs.mtree", sbom_name};
+        Strings names = {"disk.qcow2",      "disk.raw",   "image.tar", "rootfs.mtree",
+                         "rootfs.squashfs", "rootfs.tar", sbom_name};
         if (!expected_.contains("rootfs.mtree")) names.emplace_back("rootfs");
-        std::error_code absent;
-        for (const auto& entry : fs::recursive_directory_iterator(folder_ / "oci", absent)) {
-            if (entry.is_directory() && !entry.is_symlink()) continue;
-            names.push_back(entry.path().lexically_relative(folder_));
+        for (const char* output : {"netboot", "oci"}) {
+            std::error_code absent;
+            for (const auto& entry : fs::recursive_directory_iterator(folder_ / output, absent)) {
+                if (entry.is_directory() && !entry.is_symlink()) continue;
+                names.push_back(entry.path().lexically_relative(folder_));
+            }
         }
         for (const std::string& name : names) {
             if (!expected_.contains(name) && fs::exists(fs::symlink_status(folder_ / name))) {

@@ -1,4 +1,4 @@
-#include "emit/tree_archiver.hpp"
+#include "tree/tree_archiver.hpp"
 
 namespace ingot {
 
