@@ -7,13 +7,9 @@
 namespace ingot {
 namespace {
 
-std::string shell_word(const std::string& text) {
-    return "'" + replace_all(text, "'", "'\\''") + "'";
-}
-
 std::string shell_words(const Strings& texts) {
     std::string words;
-    for (const std::string& text : texts) words += " " + shell_word(text);
+    for (const std::string& text : texts) words += " " + shell_quoted(text);
     return words;
 }
 
@@ -50,8 +46,8 @@ public:
         }
         std::string script;
         for (const auto& [name, value] : environment_) {
-            // enroot reads lines, and puts the host's values in place of ${NAME}.
-            if (value.find('\n') == std::string::npos && value.find("${") == std::string::npos) {
+            // enroot puts the host's values in place of ${NAME}.
+            if (value.find("${") == std::string::npos) {
                 variables += fmt::format("{}=\"{}\"\n", name, value);
             } else {
                 script += default_value(name, value);
@@ -59,7 +55,7 @@ public:
         }
         put("/etc/environment", variables, 0644);
         script += fmt::format("cd {} || exit\nunset OLDPWD\n",
-                              shell_word(oci().workdir.empty() ? "/" : oci().workdir));
+                              shell_quoted(oci().workdir.empty() ? "/" : oci().workdir));
         put("/etc/rc", script + start_command(oci()), 0644);
 
         // enroot would try to mount what a machine's own table lists.
@@ -75,7 +71,7 @@ public:
     void add_apptainer() {
         std::string variables;
         for (const auto& [name, value] : environment_) {
-            variables += name == "PATH" ? fmt::format("export PATH={}\n", shell_word(value))
+            variables += name == "PATH" ? fmt::format("export PATH={}\n", shell_quoted(value))
                                         : default_value(name, value);
         }
         // Apptainer knows both names. After the second, it applies `--env`.
@@ -97,7 +93,8 @@ private:
 
     /// What the user gives the runtime wins.
     static std::string default_value(const std::string& name, const std::string& value) {
-        return fmt::format("[ -n \"${{{0}+set}}\" ] || export {0}={1}\n", name, shell_word(value));
+        return fmt::format("[ -n \"${{{0}+set}}\" ] || export {0}={1}\n", name,
+                           shell_quoted(value));
     }
 
     static std::string fstab_field(std::string path) {

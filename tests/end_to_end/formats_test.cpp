@@ -15,7 +15,7 @@ constexpr std::string_view odd_image = R"toml(
 base = "debian:13"
 formats = ["tar", "squashfs", "netboot", "disk", "qcow2"]
 boot = { size = "512MiB", cmdline = ["quiet"] }
-env = { WORDS = "it's \"#1\"", LINES = "a\nb", LD_LIBRARY_PATH.append = ["/opt/lib"] }
+env = { WORDS = "it's \"#1\"", LITERAL = "$${HOME}", LD_LIBRARY_PATH.append = ["/opt/lib"] }
 oci = { entrypoint = ["printf", "[%s]"], cmd = ["a b", "$c"], workdir = "/srv/w" }
 [files]
 "/boot/vmlinuz-1".text = "kernel"
@@ -139,8 +139,8 @@ TEST_F(Formats, DISABLED_ApptainerRunsTheSquashfs) {
     write_odd_image();
     ingot({"build", "-o", "out", "--format", "squashfs"});
     EXPECT_EQ(host("apptainer run out/rootfs.squashfs"), "[a b][$c]");
-    EXPECT_EQ(host("apptainer exec out/rootfs.squashfs printenv WORDS LINES LD_LIBRARY_PATH"),
-              "it's \"#1\"\na\nb\n/opt/lib:/.singularity.d/libs\n");
+    EXPECT_EQ(host("apptainer exec out/rootfs.squashfs printenv WORDS LITERAL LD_LIBRARY_PATH"),
+              "it's \"#1\"\n${HOME}\n/opt/lib:/.singularity.d/libs\n");
     EXPECT_EQ(host("apptainer exec --env WORDS=mine out/rootfs.squashfs printenv WORDS"), "mine\n");
 }
 
