@@ -39,8 +39,8 @@ inline std::vector<Member> with(std::vector<Member> members, const std::vector<M
     return members;
 }
 
-/// Builds a shipped manifest. Only the repositories' keys are overridden, since the fixtures cannot
-/// be signed with the real ones.
+/// Builds a shipped manifest. The repositories' keys are overridden, since the fixtures cannot be
+/// signed with the real ones.
 class Recipe : public Vendors {
 protected:
     /// `debs`, and an empty package for each word of `plain`.
@@ -83,7 +83,7 @@ protected:
     /// Locks, builds and tests manifests/NAME.toml, into `image` and `log`.
     void build_recipe(const std::string& name, const std::string& variant = {}) {
         const fs::path manifest = source_directory() / "manifests" / (name + ".toml");
-        write_manifest("include = " + to_inline_toml(manifest.string()));
+        write_manifest("include = " + to_inline_toml(manifest.string()) + "\n" + overrides);
         Strings arguments = {"build", "--json"};
         if (!variant.empty()) arguments.insert(arguments.end(), {"--variant", variant});
         const ProcessResult result = mirrored(arguments);
@@ -152,6 +152,8 @@ protected:
     }
 
     std::optional<PackageIndex> index;
+    /// TOML that goes over the manifest.
+    std::string overrides;
     std::string log;
     /// The ids of the rules that the recipe truly runs into.
     std::set<std::string> expected_warnings;

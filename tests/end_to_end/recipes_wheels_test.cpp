@@ -7,6 +7,9 @@ namespace {
 
 class Workstation : public Recipe {
 protected:
+    /// The fixtures have no kernel for a disk.
+    Workstation() { overrides = "formats = ['chroot']"; }
+
     void serve_from_google(const Wheel& wheel) {
         const IndexFile file = wheel.file();
         write_file(served("storage.googleapis.com/tensorflow/linux/gpu") / file.name, file.bytes);
