@@ -68,6 +68,8 @@ Digest compile_key(const Tree& tree, const Strings& kernels, const LockedImage& 
     CacheKey key("dkms");
     key.add("format", std::to_string(lock.image_format)).add("kernels", join(kernels, " "));
     key.add("timestamp", std::to_string(lock.timestamp));
+    // A parent's modules are installed already, and an image's compilers have no hashes.
+    if (lock.base) key.add("base", lock.base->digest.bytes());
     Encoder sources;
     for (const auto& [path, node] : tree.beneath("/usr/src"))
         encode_identity(sources.text(path), node);

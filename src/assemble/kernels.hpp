@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/text.hpp"
 #include "tree/tree.hpp"
 
 namespace ingot {
