@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "manifest/requirement.hpp"
 
 namespace ingot {
@@ -51,7 +53,11 @@ void InheritedProjects::make_way(Tree& tree, const WheelContents& wheel) const {
     if (found == projects_.end()) return;
     const auto& [version, folder] = found->second;
     const Parent& parent = input_.manifest.parent.value();
-    if (parent.kind == Parent::Kind::manifest) {
+    const auto came_with_image = [&](const LockedWheel& locked) {
+        return locked.name == wheel.name && locked.version == found->second.version &&
+               locked.file.empty();
+    };
+    if (parent.manifest && std::ranges::none_of(input_.lock.base.value().wheels, came_with_image)) {
         throw InputError(input_.manifest.python.value().origin,
                          fmt::format("{} would replace {} {}, which the parent {} has", wheel.file,
                                      wheel.name, version, parent.name),

@@ -8,6 +8,7 @@
 #include "assemble/dpkg_rounds.hpp"
 #include "assemble/initramfs.hpp"
 #include "assemble/kernel_modules.hpp"
+#include "assemble/kernels.hpp"
 #include "assemble/package_files.hpp"
 
 namespace ingot {
@@ -97,6 +98,16 @@ Tree with_mount_points(Tree tree) {
     return tree;
 }
 
+/// Machines must not share the identity that someone's container image came with.
+void drop_inherited_identity(Tree& tree) {
+    if (installed_kernels(tree).empty()) return;
+    tree.erase_if([](const std::string& path, const Node& node) {
+        return node.is_file() &&
+               (path == "/var/lib/dbus/machine-id" || path == "/var/lib/systemd/random-seed" ||
+                (path.starts_with("/etc/ssh/") && glob_match("*/ssh_host_*_key?(.pub)", path)));
+    });
+}
+
 }  // namespace
 
 Tree install_waves(const BuildInput& input, Steps& steps, const Tree* base) {
@@ -129,6 +140,7 @@ Tree install_waves(const BuildInput& input, Steps& steps, const Tree* base) {
         tree = has_dkms ? with_dkms_held(std::move(tree), input, install) : install(tree);
         steps.save(plans[index].key, tree);
     }
+    if (base != nullptr) drop_inherited_identity(tree);
     return tree;
 }
 

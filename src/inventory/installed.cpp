@@ -60,7 +60,12 @@ void add_locked_facts(Inventory& inventory, const LockedImage& lock) {
         }
     }
     inventory.sort();
-    if (inventory.release.empty()) {
+    // The image may have become something else since it was built from the lock.
+    const bool agrees =
+        (inventory.distribution.empty() || inventory.distribution == locked.distribution) &&
+        (inventory.codename.empty() || inventory.codename == locked.codename ||
+         locked.codename == "sid");
+    if (inventory.release.empty() && agrees) {
         inventory.distribution = locked.distribution;
         inventory.release = locked.release;
         inventory.codename = locked.codename;
