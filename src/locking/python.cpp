@@ -27,6 +27,10 @@ std::vector<LockedWheel> parents_wheels(const Manifest& manifest) {
     return wheels;
 }
 
+Origin preference_origin() {
+    return {"the base image"};
+}
+
 /// One image's Python packages, from what was locked to what is.
 class PythonResolution {
 public:
@@ -55,6 +59,7 @@ public:
             } catch (const Candidates::Unread& unread) {
                 candidates.remember(unread.sdist, sdists.metadata_of(unread.sdist));
             } catch (const InputError& error) {
+                if (release_images_projects(error)) continue;
                 blame_parent(error);
                 throw;
             }
@@ -85,6 +90,33 @@ private:
             problem_.locked.erase(wheel.name);
             if (is_served(wheel, indexes)) problem_.locked[wheel.name] = wheel;
         }
+    }
+
+    /// As pip would in that image, a base image's projects stay unless they are in the way.
+    void prefer_images_projects() {
+        if (!problem_.image.base) return;
+        for (const LockedWheel& project : problem_.image.base->wheels) {
+            const bool is_named = !update_.everything && is_updated(project);
+            if (!project.file.empty() || is_named || problem_.locked.contains(project.name))
+                continue;
+            problem_.constraints.push_back({.name = project.name,
+                                            .versions = "==" + project.version,
+                                            .origin = preference_origin()});
+        }
+    }
+
+    /// Lets go of those that `error` names, or else of all. Returns whether there were any.
+    bool release_images_projects(const InputError& error) {
+        const std::string cause = to_lower(error.what());
+        const auto is_preference = [](const Requirement& one) {
+            return one.origin == preference_origin();
+        };
+        const auto is_blamed = [&](const Requirement& one) {
+            return is_preference(one) &&
+                   cause.find(to_lower(one.name + one.versions)) != std::string::npos;
+        };
+        return std::erase_if(problem_.constraints, is_blamed) > 0 ||
+               std::erase_if(problem_.constraints, is_preference) > 0;
     }
 
     [[nodiscard]] bool is_updated(const LockedWheel& wheel) const {
@@ -158,6 +190,7 @@ private:
             problem_.constraints = applicable(python.constraints, root);
             keep_locked_files(candidates.indexes());
             hold_parents_wheels(candidates.indexes());
+            prefer_images_projects();
         }
         if (std::none_of(problem_.packages.begin(), problem_.packages.end(), needs_resolving))
             return;

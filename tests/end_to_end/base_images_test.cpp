@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "base/digest.hpp"
 #include "catalog/keys.hpp"
 #include "catalog/releases.hpp"
 #include "end_to_end/children.hpp"
@@ -173,13 +174,14 @@ TEST_F(BaseImages, PackagesOfTheBaseAreUpgradedOnlyWhereTheyMustBe) {
     }
 }
 
-TEST_F(BaseImages, WheelsReplaceTheBasesAndAChildOfAChildWorks) {
+TEST_F(BaseImages, AGrandchildsWheelsReplaceOnlyThoseThatAreInTheWay) {
     bench.publish({fixture_python()});
     PackageIndex index(
         {Wheel{.name = "lib", .files = {{.path = "lib.py"}, {.path = "lib_old/x.py"}}}.file(),
-         Wheel{.name = "lib", .version = "2.0"}.file(), Wheel{.name = "kept"}.file()});
+         Wheel{.name = "lib", .version = "2.0"}.file(), Wheel{.name = "kept"}.file(),
+         Wheel{.name = "kept", .version = "2.0"}.file()});
     index.serve(bench);
-    make_base("python.packages = ['lib==1.0', 'kept']");
+    make_base("python.packages = ['lib==1.0', 'kept==1.0']");
     write_file(bench.path("middle.toml"),
                "base = 'oci:./output/parent/oci:latest'\ninclude = ['fixture.toml']");
     child("middle.toml", "python.packages = ['lib==2.0', 'kept']");
@@ -188,7 +190,32 @@ TEST_F(BaseImages, WheelsReplaceTheBasesAndAChildOfAChildWorks) {
     const std::string site = "/usr/local/lib/python" + fixture_python_version() + "/dist-packages";
     EXPECT_EQ(attributes(site + "/lib_old") + attributes(site + "/lib-1.0.dist-info"),
               "absentabsent");
-    EXPECT_EQ(shell("python3 -c 'import kept, lib; print(lib.version)'"), "2.0\n");
+    EXPECT_EQ(shell("python3 -c 'import kept, lib; print(lib.version, kept.version)'"),
+              "2.0 1.0\n");
+}
+
+TEST_F(BaseImages, AnOrdinaryUserRebuildsAChildOfAZstdImageFromAnIndex) {
+    bench.publish({marked("app")});
+    make_base("oci.compression = 'zstd'");
+    const fs::path folder = bench.path(layout);
+    Value index = parse_json(read_file(folder / "index.json"), "the index");
+    Value::Array& entries = index.table().at("manifests").array();
+    // Another platform's image is never opened.
+    entries.insert(entries.begin(), Value(entries.at(0)));
+    entries[0].table()["digest"] = "sha256:" + Digest::of("absent").hex();
+    entries[0].table().at("platform").table()["architecture"] = "arm64";
+    const std::string digest = Digest::of(to_json(index)).hex();
+    write_file(folder / "blobs/sha256" / digest, to_json(index));
+    child_of(fmt::format("./{}@sha256:{}", layout, digest), "apt.packages = ['app']");
+    ingot({"build", "--format", "oci,docker"});
+    EXPECT_EQ(shell("cat /usr/share/app"), "1");
+    EXPECT_THAT(lock_text(), HasSubstr(fmt::format("index = \"sha256:{}\"", digest)));
+
+    const std::string sums = checksums();
+    fs::remove_all(bench.store());
+    if (!bench.hand_to_ordinary_user()) GTEST_SKIP() << "the host has no subordinate ids";
+    ingot({"build", "--locked", "--format", "oci,docker"});
+    EXPECT_EQ(checksums(), sums);
 }
 
 TEST_F(BaseImages, AKernelMakesAMachineOfItWithoutItsHostKeys) {
