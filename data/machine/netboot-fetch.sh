@@ -29,7 +29,7 @@ fetch() {
 }
 
 mkdir -p "$memory"
-mountpoint -q "$memory" || mount -t tmpfs -o mode=755,size=90% netboot "$memory"
+grep -q " $memory " /proc/mounts || mount -t tmpfs -o mode=755,size=90% netboot "$memory"
 # A whole cluster may be asking at once.
 pause=1
 until fetch; do

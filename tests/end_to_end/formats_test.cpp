@@ -133,8 +133,8 @@ TEST_F(Formats, DISABLED_AreReproducible) {
 }
 
 TEST_F(Formats, DISABLED_ApptainerRunsTheSquashfs) {
-    if (run_process({"sh", "-c", "command -v apptainer"}).status != 0) {
-        GTEST_SKIP() << "apptainer is not on the PATH";
+    if (run_process({"sh", "-c", "command -v apptainer"}).status != 0 || geteuid() == 0) {
+        GTEST_SKIP() << "this takes an ordinary user with apptainer on the PATH";
     }
     write_odd_image();
     ingot({"build", "-o", "out", "--format", "squashfs"});
@@ -154,15 +154,16 @@ mode = "0755"
 text = '''
 #!/bin/sh
 cat /proc/cmdline
-echo "root: $(findmnt -no FSTYPE /) $(df --output=size -BG / | tr -dc 0-9) GiB"
+echo "root: $(findmnt -no FSTYPE /) $(df --output=size -BG / | tail -1 | tr -dc 0-9) GiB"
 if [ ! -e /booted ] && touch /booted; then
   mv /boot/vmlinuz-* /boot/vmlinuz-99
   mv /boot/initrd.img-* /boot/initrd.img-99
   linux-update-symlinks install 99 /boot/vmlinuz-99 && echo upgraded
 fi
 dmesg | grep -o 'Secure boot enabled'
-mount -o remount,ro /
 sync
+echo u >/proc/sysrq-trigger
+sleep 2
 echo o >/proc/sysrq-trigger
 sleep 60
 '''
