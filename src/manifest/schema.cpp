@@ -112,7 +112,7 @@ constexpr SchemaKey keys[] = {
     {"services.*", text, "enabled, disabled or masked", syntax::unit_state, syntax::unit_name},
 
     {"boot", table, "How a machine starts the image"},
-    {"boot.cmdline", set, "Parameters for the kernel", syntax::phrase},
+    {"boot.cmdline", append, "Parameters for the kernel, in order", syntax::phrase},
     {"boot.initrd-modules", set, "Modules for the initramfs", syntax::kernel_module},
     {"boot.size", text, "The disk's size, such as 32GiB", syntax::phrase},
     {"boot.sign", text, "The setting that holds the key for signing modules", syntax::name},
