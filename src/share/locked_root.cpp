@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "assemble/base_blobs.hpp"
 #include "assemble/stage_fetch.hpp"
 #include "assemble/stages.hpp"
 #include "fetch/carried_debs.hpp"
@@ -67,6 +68,15 @@ public:
         tools_.fetcher.fetch_all(downloads, [](std::size_t /*index*/, const Fetched& /*file*/) {});
     }
 
+    void gather_base() {
+        const auto is_absent = [&](const Download& blob) {
+            return is_missing(blob.sha256.value(), blob.size);
+        };
+        if (!lock_.base || std::ranges::none_of(base_downloads(lock_), is_absent)) return;
+        fetch_base_blobs(root_.manifest->parent.value(), *lock_.base, tools_.settings, store_,
+                         tools_.reporter);
+    }
+
     void gather_deps() {
         if (!lock_.fetch || root_.stage == nullptr) return;
         if (!is_missing(lock_.fetch->sha256, lock_.fetch->size)) return;
@@ -114,6 +124,9 @@ std::vector<LockedFile> files_of(const LockedImage& lock) {
     for (const LockedWheel* wheel : all_wheels(lock)) add(wheel->file, wheel->sha256, wheel->size);
     for (const LockedSource& source : lock.sources) add(source.file, source.sha256, source.size);
     if (lock.fetch) add(lock.stage + "-deps.tar", lock.fetch->sha256, lock.fetch->size);
+    for (const Download& blob : base_downloads(lock)) {
+        add("base-" + blob.sha256.value().hex(), blob.sha256.value(), blob.size.value());
+    }
     return files;
 }
 
@@ -121,6 +134,7 @@ void gather_files(const LockedRoot& root, const std::set<Digest>& wanted, const 
     FileGatherer gatherer(root, wanted, tools);
     gatherer.gather_sources();
     gatherer.gather_packages();
+    gatherer.gather_base();
     gatherer.gather_deps();
 }
 

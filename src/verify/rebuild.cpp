@@ -5,6 +5,7 @@
 #include "assemble/stages.hpp"
 #include "assemble/writers.hpp"
 #include "inventory/tree_changes.hpp"
+#include "store/shared_store.hpp"
 
 namespace ingot {
 namespace {
@@ -28,6 +29,24 @@ private:
     mode_t usual_ = umask(077);
 };
 
+/// A shared store without its results, so that every stage runs.
+class SharedFilesOnly : public SharedStore {
+public:
+    explicit SharedFilesOnly(SharedStore* whole) : whole_(whole) {}
+
+    bool take(const Digest& sha256, std::optional<std::uint64_t> size, const fs::path& draft,
+              const Activity* progress, const std::stop_token& stop) override {
+        return whole_ != nullptr && whole_->take(sha256, size, draft, progress, stop);
+    }
+    std::optional<SharedResult> find(SharedResult::Kind /*kind*/, const Digest& /*key*/) override {
+        return std::nullopt;
+    }
+    void offer(const SharedResult& /*result*/) override {}
+
+private:
+    SharedStore* whole_;
+};
+
 }  // namespace
 
 std::vector<UnstableFile> rebuild_differences(const Image& first, const BuildInput& input) {
@@ -38,10 +57,13 @@ std::vector<UnstableFile> rebuild_differences(const Image& first, const BuildInp
     const Settings settings = varied(usual.settings, folder.path());
     const StrictUmask strict;
     Store store(settings.store);
-    for (const std::string& name : list_directory(warm.directory(Shelf::downloads))) {
-        std::error_code fetched_again;
-        fs::create_hard_link(warm.entry(Shelf::downloads, name),
-                             store.entry(Shelf::downloads, name), fetched_again);
+    SharedFilesOnly shared(warm.shared());
+    store.share_with(&shared);
+    for (const Shelf shelf : {Shelf::downloads, Shelf::supplied}) {
+        for (const std::string& name : list_directory(warm.directory(shelf))) {
+            std::error_code fetched_again;
+            fs::create_hard_link(warm.entry(shelf, name), store.entry(shelf, name), fetched_again);
+        }
     }
     // Scripts that record the time in seconds have to see another.
     std::this_thread::sleep_for(std::chrono::seconds(1));
