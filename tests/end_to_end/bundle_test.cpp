@@ -94,6 +94,18 @@ stages.make = { inputs.note = 'note', run = 'cp note /out' })");
     EXPECT_EQ(records_of("other"), records_in(output()));
 }
 
+TEST_F(Bundles, DISABLED_ASourceDistributionIsBuiltFromOne) {
+    bench.publish({fixture_python(), {.name = "build-essential"}, {.name = "python3-dev"}});
+    index.emplace(std::vector{Wheel{.name = "app"}.sdist()});
+    index->serve(bench);
+    bench.manifest("python.packages = ['app']");
+    ingot({"build"});
+    fs::remove_all(bench.store());
+    ingot({"bundle", "--no-stages"});
+    lose_upstream();
+    EXPECT_THAT(build_beyond(), HasSubstr("Running stage sdist-app"));
+}
+
 TEST_F(Bundles, DamageIsRefusedAndChangesNothing) {
     small_project();
     ingot({"bundle", "--no-stages"});
