@@ -1,5 +1,7 @@
 #include "sbom/attestor.hpp"
 
+#include <algorithm>
+
 #include "assemble/stages.hpp"
 #include "base/json.hpp"
 #include "inventory/image_files.hpp"
@@ -109,6 +111,44 @@ BuildResult Attestor::build(const fs::path& manifest, const BuildInput& input,
         };
     };
     return build_outputs(input, request);
+}
+
+AttestedImage build_attested(const fs::path& manifest, const BuildInput& input,
+                             Compression compression, const std::string& name) {
+    AttestedImage result;
+    OutputRequest request{.formats = {Format::oci}, .compression = compression};
+    // The layout is only links to the store's blobs, and goes when the store closes.
+    request.folder = input.tools.contents.store().scratch();
+    request.companions = [&](const Image& image, const Digest& identity) {
+        result.sbom = stored_sbom(input, image, identity);
+        return Companions();
+    };
+    const Value definition = build_definition(manifest, input, request);
+    BuildResult built = build_outputs(input, request);
+    result.image = std::move(built.image);
+    result.oci = std::move(built.oci).value_or(OciImage());
+    result.provenance =
+        provenance_statement(definition, input.stages, {{name, Digest::of(result.oci.manifest)}});
+    return result;
+}
+
+bool attests(const std::string& provenance, const fs::path& manifest, const std::string& variant,
+             const std::string& arch) {
+    const fs::path lock = lock_path(manifest);
+    const std::string wanted =
+        to_json(resource_named(lock.filename().native(), Digest::of_file(lock)));
+    try {
+        const Value statement = parse_json(provenance, "");
+        const Value& definition = statement.at("predicate").at("buildDefinition");
+        const Value& asked = definition.at("externalParameters");
+        const Value::Array& inputs = definition.at("resolvedDependencies").array();
+        return asked.at("variant").string() == variant && asked.at("arch").string() == arch &&
+               std::any_of(inputs.begin(), inputs.end(),
+                           [&](const Value& input) { return to_json(input) == wanted; });
+    } catch (const InputError&) {
+        // Another program wrote it.
+        return false;
+    }
 }
 
 }  // namespace ingot

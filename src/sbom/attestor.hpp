@@ -19,4 +19,21 @@ private:
     std::optional<PemKey> key_;
 };
 
+/// An image whose layers are in the store, and the documents that speak of it.
+struct AttestedImage {
+    Image image;
+    OciImage oci;
+    std::string sbom;
+    /// Its one subject is the OCI manifest.
+    std::string provenance;
+};
+
+/// Builds an image for a registry, where it is called `name`, and writes no outputs.
+AttestedImage build_attested(const fs::path& manifest, const BuildInput& input,
+                             Compression compression, const std::string& name);
+
+/// Whether a provenance statement is of this image of the manifest, with its lock as it is now.
+bool attests(const std::string& provenance, const fs::path& manifest, const std::string& variant,
+             const std::string& arch);
+
 }  // namespace ingot

@@ -1,0 +1,14 @@
+#include "cli/compression_flag.hpp"
+
+#include "base/error.hpp"
+
+namespace ingot {
+
+Compression chosen_compression(const std::string& flag, const std::string& usual) {
+    const std::string& name = flag.empty() ? usual : flag;
+    if (name == "gzip") return Compression::gzip;
+    if (name == "zstd") return Compression::zstd;
+    throw InputError("--compression takes gzip or zstd, not " + name);
+}
+
+}  // namespace ingot

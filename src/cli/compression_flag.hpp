@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "base/compress.hpp"
+
+namespace ingot {
+
+/// What `--compression` says, or else `usual`. Throws an InputError for an unknown name.
+Compression chosen_compression(const std::string& flag, const std::string& usual = "gzip");
+
+}  // namespace ingot

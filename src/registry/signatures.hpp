@@ -1,0 +1,14 @@
+#pragma once
+
+#include "base/signing.hpp"
+#include "registry/registry.hpp"
+
+namespace ingot {
+
+/// Signs a manifest as `cosign sign --key` does, with no transparency log, under the tag
+/// sha256-HEX.sig. `identity` is NAME:TAG. Other signatures stay, and none is added if the key has
+/// signed the same already.
+void put_signature(Registry& registry, const Digest& manifest, const std::string& identity,
+                   const PemKey& key);
+
+}  // namespace ingot
