@@ -21,6 +21,7 @@ std::vector<Listing> all_commands() {
     list.push_back({"lock", "Resolve a manifest into its lock file", lock_command()});
     list.push_back({"check", "Say whether the stack will run on its GPUs", check_command()});
     list.push_back({"build", "Lock if needed, assemble, and write the outputs", build_command()});
+    list.push_back({"push", "Build an image, and send it to a registry", push_command()});
     list.push_back({"run", "Run a command in a throw-away copy of the image", run_command()});
     list.push_back({"test", "Run the manifest's tests in copies of the image", test_command()});
     list.push_back({"sbom", "Write a bill of materials, as SPDX or CycloneDX", sbom_command()});

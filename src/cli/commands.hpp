@@ -12,6 +12,7 @@ std::unique_ptr<Command> why_command();
 std::unique_ptr<Command> lock_command();
 std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> build_command();
+std::unique_ptr<Command> push_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> test_command();
 std::unique_ptr<Command> sbom_command();
