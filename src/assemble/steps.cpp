@@ -118,7 +118,8 @@ void Steps::run_ldconfig() {
 }
 
 Workspace& Steps::workspace() {
-    return workspace_ ? *workspace_ : workspace_.emplace(tools_.contents, tools_.sandbox, medium_);
+    if (workspace_) return *workspace_;
+    return workspace_.emplace(tools_.contents, tools_.sandbox, medium_, lock_.arch);
 }
 
 std::string Steps::kernel_release() {

@@ -8,6 +8,7 @@
 
 #include "base/programs.hpp"
 #include "check/gpu_access.hpp"
+#include "sandbox/emulation.hpp"
 #include "sandbox/namespaces.hpp"
 #include "workspace/workspace.hpp"
 
@@ -100,16 +101,39 @@ HostCheck check_disk(const fs::path& store, std::uint64_t bytes) {
 }
 
 /// Makes every namespace and mount that a build does. The root is empty, so no command starts.
-std::string try_sandbox(const fs::path& folder) {
-    Sandbox sandbox;
+void try_job(Sandbox& sandbox, const fs::path& folder, const std::string& arch = {}) {
     Store store(folder);
     const Contents contents(store);
-    Workspace workspace(contents, sandbox, Workspace::Medium::disk);
+    Workspace workspace(contents, sandbox, Workspace::Medium::disk, arch);
     Tree tree;
     for (const char* path : {"/dev", "/proc"}) tree.put(path, {});
     workspace.load(tree);
     workspace.run({.arguments = {"/none"}, .log = store.scratch()});
-    return "namespaces, id maps and an overlay on the store work";
+}
+
+HostCheck check_emulation(Sandbox& sandbox, const fs::path& store, const std::string& arch) {
+    return attempt(arch, [&] {
+        try_job(sandbox, store, arch);
+        return "its programs run here, in an emulator";
+    });
+}
+
+std::vector<HostCheck> check_jobs(const fs::path& store,
+                                  const std::set<std::string>& architectures) {
+    std::optional<Sandbox> sandbox;
+    std::vector<HostCheck> checks = {attempt("sandbox", [&] {
+        try_job(sandbox.emplace(), store);
+        return "namespaces, id maps and an overlay on the store work";
+    })};
+    if (!sandbox || checks.back().status != Fitness::ok) return checks;
+    for (const std::string& arch : architectures) {
+        if (is_foreign(arch)) checks.push_back(check_emulation(*sandbox, store, arch));
+    }
+    if (architectures.empty()) {
+        checks.push_back(check_emulation(*sandbox, store, is_foreign("arm64") ? "arm64" : "amd64"));
+        if (checks.back().status == Fitness::failed) checks.back().status = Fitness::warning;
+    }
+    return checks;
 }
 
 HostCheck describe_gpu(const HostGpu& gpu, std::size_t index) {
@@ -139,7 +163,8 @@ HostCheck check_access(const HostGpus& host, Fitness without) {
 
 }  // namespace
 
-std::vector<HostCheck> check_building(const fs::path& store, std::uint64_t bytes) {
+std::vector<HostCheck> check_building(const fs::path& store, std::uint64_t bytes,
+                                      const std::set<std::string>& architectures) {
     std::vector<HostCheck> checks = {check_kernel(),
                                      check_namespaces(),
                                      check_apparmor(),
@@ -147,7 +172,7 @@ std::vector<HostCheck> check_building(const fs::path& store, std::uint64_t bytes
                                      check_tool("gpgv", "locking needs it", Fitness::failed),
                                      check_tool("git", "git sources need it", Fitness::warning),
                                      check_disk(store, bytes)};
-    checks.push_back(attempt("sandbox", [&] { return try_sandbox(store); }));
+    for (HostCheck& check : check_jobs(store, architectures)) checks.push_back(std::move(check));
     return checks;
 }
 

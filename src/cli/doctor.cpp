@@ -53,7 +53,8 @@ public:
         const std::vector<HostCheck> gpus = check_gpus(host, is_local, opened.has_value());
         if (is_local) {
             add(check_building(invocation.settings().store,
-                               opened ? store_size_for(opened->lock.value()) : 0));
+                               opened ? store_size_for(opened->lock.value()) : 0,
+                               architectures(invocation, opened)));
         }
         add(gpus);
         if (opened && !host.gpus.empty()) {
@@ -70,6 +71,16 @@ public:
     }
 
 private:
+    static std::set<std::string> architectures(const Invocation& invocation,
+                                               const std::optional<OpenProject>& opened) {
+        std::set<std::string> names;
+        if (!invocation.flags().arch.empty()) names.insert(invocation.flags().arch);
+        if (!opened) return names;
+        for (const Manifest* image : invocation.selected(opened->project))
+            names.insert(image->arch);
+        return names;
+    }
+
     static Value gpus_json(const HostGpus& host) {
         Value::Array list;
         for (const HostGpu& gpu : host.gpus) {

@@ -11,6 +11,7 @@
 #include "check/gpu_access.hpp"
 #include "cli/builder.hpp"
 #include "cli/commands.hpp"
+#include "sandbox/emulation.hpp"
 
 namespace ingot {
 namespace {
@@ -74,6 +75,12 @@ private:
     int run_in_image(const BuildInput& input) {
         const Contents& contents = input.tools.contents;
         const OciSpec& oci = input.manifest.oci;
+        if (gpu_ && is_foreign(input.lock.arch)) {
+            throw InputError(
+                fmt::format("--gpu: this host's driver is for {}, and the image is for {}",
+                            host_architecture, input.lock.arch),
+                "Run it on a host of its own architecture.");
+        }
         Steps steps(input.tools, input.lock);
         Image image = assemble(input, steps);
         if (gpu_) gpu_->grant(image.tree, image.environment, job_);

@@ -32,10 +32,12 @@ constexpr unsigned native_calls = AUDIT_ARCH_AARCH64;
 constexpr int hash_seed_size = 24;
 
 /// Every other program gets real random bytes.
-bool is_byte_compiler(unsigned process) {
+bool is_byte_compiler(unsigned process, bool emulated) {
     try {
         const Strings words = split(read_file(fmt::format("/proc/{}/cmdline", process)), '\0');
-        return glob_match("?(*/)python*", words.front()) &&
+        // The kernel puts an emulator's name before the program's.
+        const std::string& program = emulated && words.size() > 1 ? words[1] : words.front();
+        return glob_match("?(*/)python*", program) &&
                std::any_of(words.begin(), words.end(), [](const std::string& word) {
                    return glob_match("?(*/)@(py_compile|compileall)?(.py)", word);
                });
@@ -51,7 +53,7 @@ void overwrite(std::span<char> field, std::string_view text) {
 
 }  // namespace
 
-CallMask::CallMask(const std::string& release) {
+CallMask::CallMask(const std::string& release, bool emulated) : emulated_(emulated) {
     if (release.empty()) return;
     checked(uname(&shown_), "read the kernel's name");
     overwrite(shown_.release, release);
@@ -89,7 +91,7 @@ void CallMask::answer() {
     const iovec from = is_uname ? iovec{&shown_, sizeof shown_} : iovec{seed.data(), seed.size()};
     const iovec to{std::bit_cast<void*>(call.data.args[0]), from.iov_len};
     seccomp_notif_resp reply{.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
-    if ((is_uname || is_byte_compiler(call.pid)) &&
+    if ((is_uname || is_byte_compiler(call.pid, emulated_)) &&
         process_vm_writev(static_cast<pid_t>(call.pid), &from, 1, &to, 1, 0) > 0) {
         reply = {.id = call.id, .val = is_uname ? 0 : hash_seed_size};
     }

@@ -15,8 +15,8 @@ namespace ingot {
 class CallMask {
 public:
     /// Masks nothing if `release` is empty, or if a container manager holds the one seccomp
-    /// listener that Linux allows.
-    explicit CallMask(const std::string& release);
+    /// listener that Linux allows. An emulator passes both calls on, and adds its own machine name.
+    CallMask(const std::string& release, bool emulated);
 
     /// Readable when a call waits for `answer`; negative when nothing is masked.
     [[nodiscard]] int descriptor() const { return listener_.descriptor(); }
@@ -24,6 +24,7 @@ public:
 
 private:
     utsname shown_{};
+    bool emulated_;
     File listener_;
 };
 

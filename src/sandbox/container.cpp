@@ -24,6 +24,7 @@
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "sandbox/call_mask.hpp"
+#include "sandbox/emulation.hpp"
 #include "sandbox/memory_watch.hpp"
 #include "sandbox/mounts.hpp"
 #include "sandbox/relay.hpp"
@@ -109,7 +110,7 @@ Outcome supervise(const Job& job) {
     const File timer = start_timer({.it_value = {static_cast<time_t>(job.timeout_seconds)}});
     const itimerspec pause{.it_value = {.tv_nsec = job.memory_bytes == 0 ? 0 : memory_check_pause}};
     const File memory_timer = start_timer(pause);
-    CallMask mask(job.kernel_release);
+    CallMask mask(job.kernel_release, is_foreign(job.arch));
 
     const pid_t command = checked(fork(), "start a process");
     if (command == 0) execute(job);
@@ -145,9 +146,11 @@ Outcome initialise(const Job& job, const Relay& relay) {
         start_loopback();
         relay.listen();
     }
+    const Emulation emulation(job.arch);
     enter_root(job);
     // This process holds the host's environment, and the job can see it as /proc/1.
     checked(prctl(PR_SET_DUMPABLE, 0), "hide the first process");
+    emulation.require();
     return supervise(job);
 }
 

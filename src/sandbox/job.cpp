@@ -47,7 +47,7 @@ std::string encode_job(const Job& job) {
     for (const Forward& forward : job.forwards) {
         out.number(forward.port).text(forward.host).number(forward.host_port);
     }
-    return out.number(job.memory_bytes).bytes();
+    return out.number(job.memory_bytes).text(job.arch).bytes();
 }
 
 Job decode_job(std::string_view bytes) {
@@ -64,7 +64,8 @@ Job decode_job(std::string_view bytes) {
             .network = in.number<bool>(),
             .timeout_seconds = in.number(),
             .forwards = decode_forwards(in),
-            .memory_bytes = in.number()};
+            .memory_bytes = in.number(),
+            .arch = in.text()};
 }
 
 std::string encode_result(const std::function<Outcome()>& work) {

@@ -45,6 +45,8 @@ struct Job {
     std::vector<Forward> forwards;
     /// The most memory that its processes may hold together; 0 means no limit.
     std::uint64_t memory_bytes = 0;
+    /// The architecture of the image's programs; empty means the host's.
+    std::string arch;
 };
 
 struct Outcome {

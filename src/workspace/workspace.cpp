@@ -69,9 +69,10 @@ Node read_node(const UpperLayer& layer, const std::string& path, const struct st
 
 }  // namespace
 
-Workspace::Workspace(const Contents& contents, Sandbox& sandbox, Medium medium)
+Workspace::Workspace(const Contents& contents, Sandbox& sandbox, Medium medium, std::string arch)
     : contents_(contents),
       sandbox_(sandbox),
+      arch_(std::move(arch)),
       own_(contents.store().scratch().parent_path(), "workspace-"),
       farm_(directory_ / "lower", contents) {
     const fs::path folder = directory_ / "changes";
@@ -118,6 +119,7 @@ void Workspace::load(const Tree& tree) {
 
 Outcome Workspace::run(Job job) {
     job.workspace = directory_;
+    if (job.arch.empty()) job.arch = arch_;
     if (!fs::is_empty(exchange()))
         job.binds.push_back({exchange(), std::string(exchange_in_image)});
     return sandbox_.run(job);

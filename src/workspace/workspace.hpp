@@ -22,7 +22,9 @@ public:
     /// Where what jobs write is held.
     enum class Medium { memory, disk };
 
-    Workspace(const Contents& contents, Sandbox& sandbox, Medium medium = Medium::memory);
+    /// `arch` is that of the trees' programs; empty means the host's.
+    Workspace(const Contents& contents, Sandbox& sandbox, Medium medium = Medium::memory,
+              std::string arch = {});
 
     /// Starts afresh from `tree`.
     void load(const Tree& tree);
@@ -56,6 +58,7 @@ private:
 
     const Contents& contents_;
     Sandbox& sandbox_;
+    std::string arch_;
     TemporaryDirectory own_;
     fs::path directory_ = own_.path();
     LinkFarm farm_;
