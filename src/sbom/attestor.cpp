@@ -46,10 +46,15 @@ Value resource_named(std::string_view name, const Digest& sha256) {
                         {"digest", Value::Table{{"sha256", sha256.hex()}}}};
 }
 
+Value manifest_and_lock(const fs::path& manifest) {
+    const fs::path lock = lock_path(manifest);
+    return Value::Array{resource_named(manifest.filename().native(), Digest::of_file(manifest)),
+                        resource_named(lock.filename().native(), Digest::of_file(lock))};
+}
+
 /// SLSA's account of what was asked for and what it was made from.
 Value build_definition(const fs::path& manifest, const BuildInput& input,
                        const OutputRequest& request) {
-    const fs::path lock = lock_path(manifest);
     return Value::Table{
         {"buildType", "urn:ingot:build:1"},
         {"externalParameters", Value::Table{{"manifest", manifest.filename().native()},
@@ -57,20 +62,14 @@ Value build_definition(const fs::path& manifest, const BuildInput& input,
                                             {"arch", input.lock.arch}}},
         {"internalParameters", Value::Table{{"imageFormat", input.lock.image_format},
                                             {"compressor", compressor_name(request.compression)}}},
-        {"resolvedDependencies",
-         Value::Array{resource_named(manifest.filename().native(), Digest::of_file(manifest)),
-                      resource_named(lock.filename().native(), Digest::of_file(lock))}}};
+        {"resolvedDependencies", manifest_and_lock(manifest)}};
 }
 
-std::string provenance_statement(const Value& definition, const Stages& stages,
-                                 const Checksums& files) {
+std::string render_statement(const Value& definition, const Value::Array& results,
+                             const Checksums& files) {
     using Table = Value::Table;
     Value::Array subjects;
     for (const auto& [name, sha256] : files) subjects.push_back(resource_named(name, sha256));
-    Value::Array results;
-    for (const auto& [name, archive] : stages.archives()) {
-        results.push_back(resource_named("stage:" + name, archive));
-    }
     const Table builder = {{"id", "urn:ingot:builder"},
                            {"version", Table{{"ingot", INGOT_VERSION}}}};
     const Table predicate = {{"buildDefinition", definition},
@@ -82,10 +81,38 @@ std::string provenance_statement(const Value& definition, const Stages& stages,
     return to_json(statement, 1) + '\n';
 }
 
+std::string provenance_statement(const Value& definition, const Stages& stages,
+                                 const Checksums& files) {
+    Value::Array results;
+    for (const auto& [name, archive] : stages.archives()) {
+        results.push_back(resource_named("stage:" + name, archive));
+    }
+    return render_statement(definition, results, files);
+}
+
 }  // namespace
 
 Attestor::Attestor(const fs::path& key) {
     if (!key.empty()) key_.emplace(key, PemKey::Half::secret);
+}
+
+Companions Attestor::for_index(const fs::path& manifest, const std::string& variant) const {
+    const Value definition = Value::Table{
+        {"buildType", "urn:ingot:index:1"},
+        {"externalParameters",
+         Value::Table{{"manifest", manifest.filename().native()}, {"variant", variant}}},
+        {"resolvedDependencies", manifest_and_lock(manifest)}};
+    return [this, definition](Checksums subjects) {
+        const std::string checksums = render_checksums(subjects);
+        subjects[checksums_name] = Digest::of(checksums);
+        const std::string provenance = render_statement(definition, {}, subjects);
+        std::map<std::string, std::string> files = {{provenance_name, provenance}};
+        if (key_) {
+            files[checksums_signature_name] = key_->sign(checksums);
+            files[provenance_signature_name] = key_->sign(provenance);
+        }
+        return files;
+    };
 }
 
 BuildResult Attestor::build(const fs::path& manifest, const BuildInput& input,

@@ -14,6 +14,8 @@ public:
     /// As `build_outputs`. `manifest` is the file, which has its current lock beside it.
     [[nodiscard]] BuildResult build(const fs::path& manifest, const BuildInput& input,
                                     OutputRequest request) const;
+    /// For the folder of a variant's index: a provenance statement, and signatures.
+    [[nodiscard]] Companions for_index(const fs::path& manifest, const std::string& variant) const;
 
 private:
     std::optional<PemKey> key_;
