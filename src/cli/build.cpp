@@ -1,11 +1,15 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "assemble/stages.hpp"
 #include "cli/builder.hpp"
 #include "cli/cache_export.hpp"
 #include "cli/commands.hpp"
+#include "cli/image_list.hpp"
 #include "cli/several.hpp"
 #include "cli/test_report.hpp"
+#include "emit/index_output.hpp"
 #include "sbom/attestor.hpp"
 #include "verify/rebuild.hpp"
 
@@ -24,17 +28,6 @@ Compression parse_compression(const std::string& name) {
     if (name == "gzip") return Compression::gzip;
     if (name == "zstd") return Compression::zstd;
     throw InputError("--compression takes gzip or zstd, not " + name);
-}
-
-void require_distinct_names(const Strings& manifests) {
-    std::map<fs::path, std::string> first;
-    for (const std::string& path : manifests) {
-        const auto [earlier, is_new] = first.emplace(fs::path(path).stem(), path);
-        if (is_new) continue;
-        throw InputError(
-            fmt::format("{} and {} would share an output folder", earlier->second, path),
-            "Rename one, or build them one by one with --output.");
-    }
 }
 
 /// Describes one built image in `json` and `text`.
@@ -108,6 +101,7 @@ private:
         Value::Array json;
         std::string text;
         TestReport report(project.name);
+        Value::Array indexes;
         for (const Manifest* image : images) {
             const OutputRequest request{
                 .folder = output_folder(project, *image, output_, images.size()),
@@ -115,9 +109,15 @@ private:
                 .name = project.name + "-" + image->variant,
                 .compression = parse_compression(compression_.empty() ? image->oci.compression
                                                                       : compression_)};
+            const fs::path above = index_folder(project, *image, output_, images.size());
             builder.with_input(*image, [&](const BuildInput& input) {
                 const BuildResult built = attestor_.build(project.path, input, request);
                 describe(*image, request.folder, built, json, text);
+                if (built.oci &&
+                    std::count(built.outputs.begin(), built.outputs.end(), "oci") > 0) {
+                    index_parts_[above].emplace(request.folder, *built.oci);
+                }
+                if (!above.empty()) remove_outdated_index(above, request.folder);
                 json.back().table()["findings"] = builder.checks().lint(built.image, input);
                 if (rebuild_) json.back().table()["unstable"] = rebuild(built.image, input, text);
                 Steps steps(input.tools, input.lock);
@@ -125,8 +125,9 @@ private:
                     no_test_ ? Value::Array()
                              : report.run(built.image, input, steps, {.reuse_passes = true}, text);
             });
+            if (!above.empty()) index_if_whole(invocation, project, *image, above, indexes, text);
         }
-        Value::Table result = {{"images", json}};
+        Value::Table result = {{"images", json}, {"indexes", indexes}};
         if (timings_) {
             result["timings"] = invocation.timeline().json();
             text += invocation.timeline().text();
@@ -137,6 +138,22 @@ private:
         if (is_reproducible_) return 0;
         throw CheckError("the second build differs from the first",
                          "Make those steps deterministic, or list what they write under `state`.");
+    }
+
+    /// Writes the index of `image`'s variant, once this build has made all of its architectures.
+    void index_if_whole(Invocation& invocation, const Project& project, const Manifest& image,
+                        const fs::path& folder, Value::Array& json, std::string& text) {
+        const IndexParts& parts = index_parts_[folder];
+        const auto is_sibling = [&](const Manifest& other) {
+            return other.variant == image.variant;
+        };
+        if (std::ssize(parts) < std::ranges::count_if(project.images, is_sibling)) return;
+        const Companions companions = attestor_.for_index(project.path, image.variant);
+        const std::string digest =
+            "sha256:" + write_index(folder, parts, invocation.store(), companions).hex();
+        json.emplace_back(Value::Table{
+            {"variant", image.variant}, {"folder", folder.native()}, {"digest", digest}});
+        text += fmt::format("{}\n  index   {}\n", (folder / "oci").native(), digest);
     }
 
     Value rebuild(const Image& image, const BuildInput& input, std::string& text) {
@@ -179,6 +196,8 @@ private:
     std::string compression_;
     std::string sign_;
     Attestor attestor_;
+    /// By the folder of their index.
+    std::map<fs::path, IndexParts> index_parts_;
     bool no_test_ = false;
     bool locked_ = false;
     bool timings_ = false;

@@ -2,7 +2,8 @@
 
 #include "cli/builder.hpp"
 #include "cli/commands.hpp"
-#include "emit/output_folder.hpp"
+#include "cli/image_list.hpp"
+#include "emit/index_output.hpp"
 #include "sandbox/namespaces.hpp"
 
 namespace ingot {
@@ -19,15 +20,18 @@ public:
         const Project project = open_project(manifest_).project;
         const std::vector<const Manifest*> images = invocation.selected(project);
         Strings removed;
-        std::string text;
         for (const Manifest* image : images) {
             const fs::path folder = output_folder(project, *image, output_, images.size());
             // An ordinary user's rootfs is owned through subordinate ids.
             if (geteuid() != 0 && fs::exists(folder / "rootfs")) enter_namespaces();
-            if (!remove_outputs(folder)) continue;
-            removed.push_back(folder);
-            text += "Removed the outputs in " + folder.native() + '\n';
+            if (remove_outputs(folder)) removed.push_back(folder);
+            const fs::path above = index_folder(project, *image, output_, images.size());
+            if (above.empty()) continue;
+            if (remove_outdated_index(above, folder)) removed.push_back(above);
+            if (output_.empty() || !image->variant.empty()) rmdir(above.c_str());
         }
+        std::string text;
+        for (const std::string& folder : removed) text += "Removed the outputs in " + folder + '\n';
         if (output_.empty()) rmdir((fs::path("output") / project.name).c_str());
         invocation.print(Value::Table{{"removed", removed}},
                          text.empty() ? "Nothing to remove\n" : text);

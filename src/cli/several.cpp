@@ -1,5 +1,6 @@
 #include "cli/several.hpp"
 
+#include <fmt/core.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -21,6 +22,17 @@ int run_alone(const GlobalFlags& flags, const std::function<int(Invocation&)>& r
 }
 
 }  // namespace
+
+void require_distinct_names(const Strings& manifests) {
+    std::map<fs::path, std::string> first;
+    for (const std::string& path : manifests) {
+        const auto [earlier, is_new] = first.emplace(fs::path(path).stem(), path);
+        if (is_new) continue;
+        throw InputError(
+            fmt::format("{} and {} would share an output folder", earlier->second, path),
+            "Rename one, or build them one by one with --output.");
+    }
+}
 
 int for_each_manifest(Invocation& invocation, const Strings& manifests,
                       const std::function<int(Invocation&, const std::string&)>& run) {

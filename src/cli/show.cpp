@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
+#include "cli/image_list.hpp"
 #include "cli/locked_project.hpp"
 #include "manifest/annotated.hpp"
 
@@ -32,11 +33,21 @@ std::string to_text(const std::vector<const Manifest*>& images) {
 class ShowCommand : public Command {
 public:
     std::vector<Argument> arguments() override {
-        return {{"MANIFEST", "The manifest (default: ingot.toml)", &manifest_}};
+        return {
+            {"MANIFEST", "The manifest (default: ingot.toml); several with --images", &manifests_},
+            {"--images", "List the variants and architectures, as for a CI matrix", &list_}};
     }
 
     int run(Invocation& invocation) override {
-        const OpenProject opened = open_project(manifest_);
+        if (manifests_.empty()) manifests_ = {"ingot.toml"};
+        if (list_) {
+            print_image_list(invocation, manifests_);
+            return 0;
+        }
+        if (manifests_.size() > 1) {
+            throw InputError("show takes one manifest", "Only `show --images` takes several.");
+        }
+        const OpenProject opened = open_project(manifests_.front());
         const std::vector<const Manifest*> images = invocation.selected(opened.project);
         Value::Array reports;
         for (const Manifest* image : images) reports.push_back(to_report(*image));
@@ -46,7 +57,8 @@ public:
     }
 
 private:
-    std::string manifest_ = "ingot.toml";
+    Strings manifests_;
+    bool list_ = false;
 };
 
 }  // namespace

@@ -1,0 +1,45 @@
+#include "cli/image_list.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/builder.hpp"
+#include "cli/several.hpp"
+
+namespace ingot {
+
+void print_image_list(const Invocation& invocation, const Strings& manifests) {
+    require_distinct_names(manifests);
+    Value::Array entries;
+    std::string text;
+    for (const std::string& manifest : manifests) {
+        const Project project = open_project(manifest).project;
+        for (const Manifest* image : invocation.selected(project)) {
+            const bool is_variant = !image->variant.empty();
+            const std::string name = fmt::format("{}{}{}-{}", project.name, is_variant ? "-" : "",
+                                                 image->variant, image->arch);
+            entries.emplace_back(
+                Value::Table{{"manifest", manifest},
+                             {"variant", image->variant},
+                             {"arch", image->arch},
+                             {"name", name},
+                             {"folder", output_folder(project, *image, "", 1).native()}});
+            text += fmt::format("{}{}{} --arch {}\n", manifest, is_variant ? " --variant " : "",
+                                image->variant, image->arch);
+        }
+    }
+    invocation.print(Value::Table{{"include", entries}}, text);
+}
+
+fs::path index_folder(const Project& project, const Manifest& image, const std::string& chosen,
+                      std::size_t images_selected) {
+    const bool has_sibling =
+        std::any_of(project.images.begin(), project.images.end(), [&](const Manifest& other) {
+            return other.variant == image.variant && other.arch != image.arch;
+        });
+    if (!has_sibling || (!chosen.empty() && images_selected == 1)) return {};
+    return output_folder(project, image, chosen, images_selected).parent_path();
+}
+
+}  // namespace ingot
