@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "assemble/image_job.hpp"
+#include "check/boot_tests.hpp"
 #include "manifest/pattern.hpp"
 
 namespace ingot {
@@ -20,8 +21,8 @@ bool has_need(const TestSpec& test, std::string_view need) {
 
 /// Empty if the test can run.
 std::string unmet_needs(const TestSpec& test, const TestRequest& request) {
-    if (has_need(test, "boot")) return "it needs a booted machine, which ingot cannot give a test";
     if (!has_need(test, "gpu")) return {};
+    if (has_need(test, "boot")) return "it needs a booted machine with a GPU, and QEMU's has none";
     if (!request.gpu) return "it needs a GPU, which `ingot test --gpu` passes in";
     return request.gpu->problem().empty() ? "" : "it needs a GPU, but " + request.gpu->problem();
 }
@@ -71,25 +72,46 @@ void remember_result(Store& store, const Digest& key, const TestResult& result) 
     store.put(Shelf::steps, key.hex(), out.sealed());
 }
 
-void execute_test(const TestSpec& test, Job job, Workspace& workspace, TestResult& result) {
-    job.log = workspace.exchange().parent_path() / "log";
+/// `execute` runs the test and gives `result` its output, and a reason if it failed.
+void record_run(const Digest& key, const Toolbox& tools, TestResult& result,
+                const std::function<void()>& execute) {
+    const Activity activity(tools.reporter, "Running test " + result.name);
     const auto start = std::chrono::steady_clock::now();
-    const Outcome outcome = workspace.run(job);
+    execute();
     result.duration =
         std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
-    const File log = File::open(job.log);
-    result.output = kept_output(log);
-    result.reason = failure_of(test, outcome, log);
     result.status = result.reason.empty() ? TestResult::Status::passed : TestResult::Status::failed;
+    if (!result.output.empty()) tools.reporter.detail(trim(result.output));
+    remember_result(tools.contents.store(), key, result);
+}
+
+TestResult run_booted(const std::string& name, BootTests& machine, const BuildInput& input,
+                      const TestRequest& request) {
+    if (!machine.problem().empty()) {
+        return {.name = name, .reason = "it needs a booted machine, but " + machine.problem()};
+    }
+    TestResult result{.name = name};
+    const Digest key = machine.key(name);
+    if (request.reuse_passes && recall_pass(input.tools.contents.store(), key, result))
+        return result;
+    machine.prepare();
+    record_run(key, input.tools, result, [&] {
+        const BootOutcome ended = machine.run(name);
+        const File log = File::in_memory();
+        log.write(ended.output);
+        result.output = kept_output(log);
+        result.reason = ended.mishap.empty()
+                            ? failure_of(input.manifest.tests.at(name), ended.outcome, log)
+                            : ended.mishap;
+    });
+    return result;
 }
 
 TestResult run_test(const std::string& name, const Image& image, const BuildInput& input,
                     Steps& steps, const TestRequest& request) {
     const TestSpec& test = input.manifest.tests.at(name);
     const Contents& contents = input.tools.contents;
-    TestResult result{.name = name, .reason = unmet_needs(test, request)};
-    if (!result.reason.empty()) return result;
-
+    TestResult result{.name = name};
     Tree tree = image.tree;
     if (tree.find("/etc/hosts") == nullptr) {
         contents.write(tree, "/etc/hosts", local_hosts, input.lock.timestamp);
@@ -103,11 +125,15 @@ TestResult run_test(const std::string& name, const Image& image, const BuildInpu
 
     const Digest key = test_key(tree, job, test);
     if (request.reuse_passes && recall_pass(contents.store(), key, result)) return result;
-    const Activity activity(input.tools.reporter, "Running test " + name);
-    steps.workspace().load(tree);
-    execute_test(test, job, steps.workspace(), result);
-    if (!result.output.empty()) input.tools.reporter.detail(trim(result.output));
-    remember_result(contents.store(), key, result);
+    Workspace& workspace = steps.workspace();
+    workspace.load(tree);
+    job.log = workspace.exchange().parent_path() / "log";
+    record_run(key, input.tools, result, [&] {
+        const Outcome outcome = workspace.run(job);
+        const File log = File::open(job.log);
+        result.output = kept_output(log);
+        result.reason = failure_of(test, outcome, log);
+    });
     return result;
 }
 
@@ -117,9 +143,17 @@ std::vector<TestResult> run_tests(const Image& image, const BuildInput& input, S
                                   const TestRequest& request) {
     const Strings& only = request.only;
     std::vector<TestResult> results;
+    std::optional<BootTests> machine;
     for (const auto& [name, test] : input.manifest.tests) {
         if (!only.empty() && std::count(only.begin(), only.end(), name) == 0) continue;
-        results.push_back(run_test(name, image, input, steps, request));
+        if (std::string unmet = unmet_needs(test, request); !unmet.empty()) {
+            results.push_back({.name = name, .reason = std::move(unmet)});
+        } else if (has_need(test, "boot")) {
+            if (!machine) machine.emplace(image, input);
+            results.push_back(run_booted(name, *machine, input, request));
+        } else {
+            results.push_back(run_test(name, image, input, steps, request));
+        }
     }
     return results;
 }

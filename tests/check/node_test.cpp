@@ -1,0 +1,248 @@
+// Real Debian nodes, from the host's mirror, booted in QEMU. No guest can reach beyond QEMU but
+// through the ports that a test forwards.
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <set>
+#include <thread>
+
+#include "base/json.hpp"
+#include "base/toml.hpp"
+#include "check/qemu.hpp"
+#include "support/environment.hpp"
+#include "support/program.hpp"
+#include "support/server.hpp"
+
+namespace ingot::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+std::string free_loopback_port() {
+    const File probe(socket(AF_INET, SOCK_STREAM, 0), "a socket");
+    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    auto* generic = reinterpret_cast<sockaddr*>(&address);
+    checked(bind(probe.descriptor(), generic, size), "bind");
+    checked(getsockname(probe.descriptor(), generic, &size), "name a socket");
+    return std::to_string(ntohs(address.sin_port));
+}
+
+class Nodes : public testing::Test {
+protected:
+    void SetUp() override {
+        ASSERT_EQ(qemu.problem, "");
+        here({"ssh-keygen", "-q", "-N", "", "-t", "ed25519", "-f", "id"});
+        public_key = trim(read_file(path("id.pub")));
+    }
+
+    [[nodiscard]] fs::path path(const std::string& name) const { return folder_.path() / name; }
+
+    std::string here(const Strings& arguments) const {
+        return output_of(arguments, {.directory = folder_.path()});
+    }
+
+    [[nodiscard]] ProcessResult ingot(const std::string& arguments) const {
+        Strings words = split_words(arguments);
+        words.insert(words.begin(), {ingot_program(), "--store", store});
+        return run_process(
+            words, {.environment = {{"MODULE_KEY", module_key}}, .directory = folder_.path()});
+    }
+
+    /// Starts a machine, and gives the lines that `script` prints when `ops` runs it over SSH.
+    Strings log_in(Strings command, const std::string& network, const std::string& script) const {
+        const std::string port = free_loopback_port();
+        command.insert(
+            command.end(),
+            {"-serial", "file:" + path("console").native(), "-device", "virtio-rng-pci", "-device",
+             "virtio-net-pci,netdev=net,bootindex=1", "-netdev",
+             fmt::format("user,id=net,restrict=on,hostname=node7,hostfwd=tcp:127.0.0.1:{}-:22{}",
+                         port, network)});
+        Guest guest(command, folder_.path());
+        Strings ssh = split_words(
+            "ssh -F none -i id -o IdentitiesOnly=yes -o IdentityAgent=none -o BatchMode=yes -o "
+            "ConnectTimeout=20 -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -p " +
+            port + " ops@127.0.0.1");
+        ssh.push_back("systemctl is-system-running --wait >/dev/null; set -e; " + script);
+        const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(15);
+        ProcessResult result;
+        while (guest.is_running() && std::chrono::steady_clock::now() < deadline) {
+            result = run_process(ssh, {.directory = folder_.path()});
+            if (result.status == 0) return split_lines(result.output);
+            if (result.status != 255) break;
+            std::this_thread::sleep_for(std::chrono::seconds(2));
+        }
+        throw WorkError(read_file(path("console")) + guest.messages() + result.output +
+                        result.errors);
+    }
+
+    [[nodiscard]] Strings with_disk(const std::string& name) const {
+        Strings command = qemu.fastest_command(folder_.path());
+        command.insert(
+            command.end(),
+            {"-drive", "if=none,id=d,format=raw,snapshot=on,file=" + qemu_value(path(name)),
+             "-device", "virtio-blk-pci,drive=d,bootindex=0"});
+        return command;
+    }
+
+    /// With the BIOS, whose network card has the whole of iPXE.
+    [[nodiscard]] Strings boot_from_network(const std::string& name,
+                                            const std::string& script) const {
+        Strings command = qemu.fastest_command(folder_.path());
+        for (auto drive = command.begin(); drive != command.end();) {
+            drive = *drive == "-drive" ? command.erase(drive, drive + 2) : drive + 1;
+        }
+        const Server server(path(name));
+        return log_in(command,
+                      ",bootfile=http://10.0.2.100/boot.ipxe,guestfwd=tcp:10.0.2.100:80-cmd:nc "
+                      "127.0.0.1 " +
+                          split(server.url(), ':').back(),
+                      script);
+    }
+
+    /// Changes to a store that has only this one's files and the result of compiling modules.
+    void keep_only_the_compile() {
+        const fs::path next = next_store_.emplace(store.parent_path()).path();
+        here({"cp", "-al", store / "downloads", store / "unpacked", store / "packs", next});
+        for (const std::string& name : list_directory(store / "steps")) {
+            const std::string step = read_file(store / "steps" / name);
+            if (step.find("/var/lib/dkms/") != std::string::npos &&
+                step.find("/etc/passwd") == std::string::npos) {
+                write_file(next / "steps" / name, step);
+            }
+        }
+        store = next;
+    }
+
+private:
+    TemporaryDirectory folder_;
+    std::optional<TemporaryDirectory> next_store_;
+    const std::string kept_store_ = environment_variable("INGOT_TEST_STORE");
+
+protected:
+    fs::path store = kept_store_.empty() ? path("store") : fs::path(kept_store_);
+    const Qemu qemu = find_qemu("amd64");
+    std::string public_key;
+    std::string module_key;
+};
+
+TEST_F(Nodes, DISABLED_TheNvidiaNodeIsReproducibleAndBootsFromDiskAndNetwork) {
+    here(split_words(
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=Site -keyout key.pem -out key.pem"));
+    const ScopedEnvironment settings(Variables{{"INGOT_SETTINGS", path("settings.toml")}});
+    write_file(path("settings.toml"), "secrets.modules.env = 'MODULE_KEY'");
+    module_key = read_file(path("key.pem"));
+    write_file(
+        path("ingot.toml"),
+        fmt::format("include = {}\nusers.ops.ssh-keys = ['{}']\nboot.sign = 'modules'\n",
+                    to_inline_toml((source_directory() / "manifests/debian-12-node.toml").string()),
+                    public_key));
+    const ProcessResult first = ingot("build --variant cloud --timings -o first");
+    fmt::print("{}", first.output);
+    ASSERT_EQ(first.status, 0) << first.errors;
+    EXPECT_THAT(first.output,
+                AllOf(HasSubstr("test booted passed"), HasSubstr("test module passed")));
+
+    keep_only_the_compile();
+    const ProcessResult second =
+        ingot("build --variant cloud --timings -o second --locked --no-test --jobs 3");
+    fmt::print("{}{}", second.output, read_file(path("first/SHA256SUMS")));
+    ASSERT_EQ(second.status, 0) << second.errors;
+    EXPECT_THAT(second.output,
+                AllOf(HasSubstr("Installing wave 1"), HasSubstr("Building the initramfs")));
+    EXPECT_EQ(read_file(path("first/SHA256SUMS")), read_file(path("second/SHA256SUMS")));
+
+    const std::string script = R"sh(
+        cat /etc/machine-id /etc/ssh/ssh_host_ed25519_key.pub
+        test -d /sys/firmware/efi && echo UEFI || echo BIOS
+        findmnt -no FSTYPE /
+        hostname
+        uname -r
+        for field in vermagic version signer; do /sbin/modinfo -F $field nvidia-current; done
+        grep -qx 'blacklist nouveau' /etc/modprobe.d/ingot-nouveau.conf
+        sudo dkms status)sh";
+    const std::vector<Strings> boots = {log_in(with_disk("first/disk.raw"), "", script),
+                                        log_in(with_disk("first/disk.raw"), "", script),
+                                        boot_from_network("first/netboot", script)};
+    std::set<std::string> identities;
+    for (const Strings& facts : boots) {
+        fmt::print("{}\n\n", join(facts, "\n"));
+        ASSERT_EQ(facts.size(), 10);
+        identities.insert({facts[0], split_words(facts[1]).at(1)});
+        EXPECT_EQ(facts[2] + " " + facts[3],
+                  &facts == &boots.back() ? "BIOS overlay" : "UEFI ext4");
+        EXPECT_EQ(facts[4], "node7");
+        EXPECT_THAT(facts[6], testing::StartsWith(facts[5] + " "));
+        EXPECT_THAT(facts[7], testing::StartsWith("535."));
+        EXPECT_EQ(facts[8], "Site");
+        EXPECT_THAT(facts[9], testing::EndsWith(": installed"));
+    }
+    EXPECT_EQ(identities.size(), 6);
+}
+
+TEST_F(Nodes, DISABLED_BootTestsPassFailAndTimeOutEachInAFreshMachine) {
+    write_file(path("data.txt"), "given\n");
+    const std::string node = R"(base = "debian:12"
+        include = "ingot:node"
+        apt.packages = ["linux-image-cloud-amd64"]
+        env = { A = "it's $A", B = "image" }
+    )";
+    write_file(path("ingot.toml"), node + R"toml(
+        [tests.a]
+        needs = ["boot"]
+        inputs.data = "data.txt"
+        env.B = "test"
+        run = '''
+        touch /left; sleep 1000 &
+        echo "$A $B $(cat data) $(systemctl is-system-running) $(ip route show default | wc -l)"
+        '''
+        expect = '^it.s \$A test given running 0$'
+        [tests]
+        b = { needs = ["boot"], run = "test ! -e /left; printf fresh; exit 3" }
+        c = { needs = ["boot"], run = "echo waiting; sleep 1000", timeout = "3s" }
+        d = { needs = ["boot"], run = "reboot -f" }
+        e = { needs = ["boot", "gpu"], run = "true" })toml");
+    const ProcessResult result = ingot("test --json");
+    ASSERT_EQ(result.status, 1) << result.errors;
+    const Value report = parse_json(result.output, result.errors);
+    Strings outcomes;
+    for (const Value& test : report.at("images").array().at(0).at("tests").array()) {
+        outcomes.push_back(test.at("status").string() + ": " + test.at("reason").string());
+    }
+    EXPECT_THAT(outcomes, testing::ElementsAre("passed: ", "failed: it ended with status 3",
+                                               "failed: it ran past its timeout of 3 s",
+                                               "failed: the machine stopped", HasSubstr("not-run")))
+        << result.errors;
+    EXPECT_THAT(result.errors, AllOf(HasSubstr("| fresh\n"), HasSubstr("| waiting\n")));
+
+    write_file(path("ingot.toml"), node +
+                                       "boot.cmdline = ['init=/bin/false']\n"
+                                       "tests.a = { needs = ['boot'], run = 'true' }");
+    EXPECT_THAT(ingot("test").errors,
+                AllOf(HasSubstr("did not finish booting"), HasSubstr("Kernel panic")));
+}
+
+TEST_F(Nodes, DISABLED_CloudInitTakesAUserAndANameFromAVolume) {
+    write_file(path("ingot.toml"), R"(base = "debian:12"
+        include = ["ingot:node", "ingot:cloud-init"]
+        formats = ["disk"]
+        apt.packages = ["linux-image-cloud-amd64"])");
+    const ProcessResult built = ingot("build -o out");
+    ASSERT_EQ(built.status, 0) << built.errors;
+    write_file(path("seed/meta-data"), "instance-id: one\nlocal-hostname: seeded\n");
+    write_file(
+        path("seed/user-data"),
+        "#cloud-config\nusers: [{name: ops, ssh_authorized_keys: ['" + public_key + "']}]\n");
+    Strings command = with_disk("out/disk.raw");
+    command.insert(command.end(),
+                   {"-drive", "if=virtio,readonly=on,driver=vvfat,label=CIDATA,dir=" +
+                                  qemu_value(path("seed"))});
+    EXPECT_THAT(log_in(command, "", "hostname; cloud-init status --wait"),
+                AllOf(testing::Contains("seeded"), testing::Contains("status: done")));
+}
+
+}  // namespace
+}  // namespace ingot::test
