@@ -13,12 +13,9 @@ target_compile_definitions(test_support PRIVATE INGOT_PROGRAM="${PROJECT_BINARY_
                                                 INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # One program per folder. It links the src/ folder of the same name; end_to_end runs `ingot`.
-foreach(name base catalog manifest lock store fetch sandbox python assemble resolve emit gpu check
-             inventory sbom audit verify adopt registry machine share end_to_end)
+foreach(name base catalog manifest lock store fetch sandbox python resolve emit gpu check
+             sbom audit verify registry machine share end_to_end)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  if(NOT sources)
-    continue()
-  endif()
   add_executable(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE test_support GTest::gmock_main)
   if(TARGET ingot_${name})

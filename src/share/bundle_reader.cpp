@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "assemble/stages.hpp"
 #include "base/archive_reader.hpp"
 #include "base/json.hpp"
