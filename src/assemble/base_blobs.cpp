@@ -36,13 +36,7 @@ void copy_from_layout(const fs::path& layout, const Download& blob, Store& store
                             lost_base_remedy);
     }
     const fs::path draft = store.scratch();
-    const File copy = File::create(draft);
-    Hasher hasher;
-    File::open(file).read_rest([&](std::string_view piece) {
-        hasher.update(piece);
-        copy.write(piece);
-    });
-    if (hasher.finish() != blob.sha256) {
+    if (Digest::of_copy(file, draft) != blob.sha256) {
         throw MismatchError(
             fmt::format("{} does not match its digest: {}", blob.name, file.native()),
             lost_base_remedy);

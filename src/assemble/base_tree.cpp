@@ -1,13 +1,12 @@
 #include "assemble/base_tree.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 
 #include "assemble/base_blobs.hpp"
 #include "tree/layer_stack.hpp"
-#include "tree/unpacked.hpp"
+#include "tree/payload_writer.hpp"
 
 namespace ingot {
 namespace {
@@ -34,44 +33,21 @@ std::optional<LayerEntries> find_unpacked_layer(const Store& store, const Locked
     return entries;
 }
 
-/// A payload has the mode and time of its file, so that a workspace can link to it.
-Content write_layer_payload(const fs::path& folder, Content place, const ArchiveEntry& entry,
-                            const Source& data) {
-    const File file = File::create(folder / std::to_string(place.slot), 0600);
-    Hasher hasher;
-    std::array<char, 65536> buffer;
-    while (const std::size_t got = data(buffer)) {
-        hasher.update({buffer.data(), got});
-        file.write({buffer.data(), got});
-        place.size += got;
-    }
-    place.sha256 = hasher.finish();
-    if (is_plain_mode(entry.mode)) {
-        checked(fchmod(file.descriptor(), entry.mode), "set the mode of", file.name());
-    }
-    const std::array<timespec, 2> times = {{{entry.mtime, 0}, {entry.mtime, 0}}};
-    checked(futimens(file.descriptor(), times.data()), "set the time of", file.name());
-    return place;
-}
-
 LayerEntries unpack_layer(Store& store, const LockedBlob& layer, const std::string& name) {
-    const Digest holder = unpacked_layer_name(layer);
-    const fs::path draft = store.scratch();
-    fs::create_directory(draft);
-    const File blob = File::open(store.entry(Shelf::downloads, layer.sha256.hex()));
+    const fs::path path = store.entry(Shelf::downloads, layer.sha256.hex());
+    PayloadWriter payloads(store, path, layer.sha256, name, unpacked_layer_name(layer));
+    const File blob = File::open(path);
     LayerEntries entries = read_layer_entries(
         [&](std::span<char> buffer) { return blob.read(buffer); }, name,
         [&](const ArchiveEntry& entry, std::size_t position, const Source& data) {
-            return write_layer_payload(
-                draft, {.shelf = Shelf::unpacked, .holder = holder, .slot = position}, entry, data);
+            return payloads.write(position, entry, data);
         });
     Encoder out;
     out.number(entries.size());
     for (const LayerEntry& entry : entries) {
         encode(out.text(entry.path).number(static_cast<std::uint64_t>(entry.type)), entry.node);
     }
-    write_file(draft / layer_index, out.sealed());
-    store.publish(draft, Shelf::unpacked, holder.hex());
+    payloads.publish(layer_index, out.sealed());
     return entries;
 }
 

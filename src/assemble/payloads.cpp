@@ -96,7 +96,7 @@ std::jthread Payloads::start(std::function<void(const std::stop_token&)> work) {
 const Unpacked& Payloads::get(const std::string& name, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     if (!changed_.wait(lock, stop, [&] { return failure_ || ready_.contains(name); })) {
-        throw WorkError("the build was stopped");
+        throw_stopped();
     }
     if (failure_) std::rethrow_exception(failure_);
     return ready_.at(name);

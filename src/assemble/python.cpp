@@ -27,12 +27,10 @@ WheelContents open_built_wheel(const std::string& file, const Content& content,
     std::optional<Unpacked> unpacked = find_unpacked(contents.store(), content.sha256);
     if (!unpacked) {
         const Activity activity(input.tools.reporter, "Unpacking " + file);
-        fs::path path = contents.holder(content);
-        if (content.shelf != Shelf::unpacked) {
-            path = contents.store().scratch();
-            contents.stream(content, File::create(path).sink());
-        }
+        const fs::path path = contents.store().scratch();
+        contents.stream(content, File::create(path).sink());
         unpacked = unpack_wheel(contents.store(), {path, content.sha256, file});
+        fs::remove(path);
     }
     return {file, content.sha256, *unpacked, contents};
 }

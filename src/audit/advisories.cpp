@@ -82,9 +82,7 @@ void Advisories::read_file_or_zip(const fs::path& path, const std::string& name)
     std::deque<std::future<void>> pending;
     while (const std::optional<ArchiveEntry> entry = zip.next()) {
         if (entry->type != ArchiveEntry::Type::file || !is_record_name(entry->path)) continue;
-        std::string text;
-        zip.read_rest([&](std::string_view piece) { text += piece; });
-        pending.push_back(pool.submit(0, [&, json = std::move(text), file = entry->path] {
+        pending.push_back(pool.submit(0, [&, json = zip.read_text(), file = entry->path] {
             add(json, fmt::format("{} in {}", file, name), adding);
         }));
         if (pending.size() < std::size_t{8} * jobs_) continue;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "audit/severity.hpp"
+#include "base/limits.hpp"
 #include "base/toml.hpp"
 #include "manifest/decode_waivers.hpp"
 
@@ -107,7 +108,7 @@ AuditPolicy read_audit_policy(const fs::path& path) {
     if (!fs::is_regular_file(path)) {
         throw InputError(path.string() + " is not a file", "--policy takes a TOML file.");
     }
-    const Value document = parse_toml(read_file(path), path);
+    const Value document = parse_toml(read_file_within(path, limits::project_file), path);
     require_policy_keys(document, {"fail-on", "max-age-days", "waive"});
     AuditPolicy policy;
     if (const Value* words = document.find("fail-on")) {

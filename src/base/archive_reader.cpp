@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "base/tar_stream.hpp"
 
 namespace ingot {
@@ -58,6 +59,7 @@ struct ArchiveReading {
     std::unique_ptr<archive, int (*)(archive*)> handle{archive_read_new(), archive_read_free};
     /// The current entry's.
     archive_entry* header = nullptr;
+    std::size_t entries = 0;
 
     void check(std::int64_t status) const {
         if (failure) std::rethrow_exception(failure);
@@ -107,6 +109,11 @@ struct ArchiveReading {
         // A warning is about a name that isn't UTF-8; its bytes are kept.
         if (status != ARCHIVE_WARN) check(status);
         if (status == ARCHIVE_EOF) return std::nullopt;
+        if (++entries > limits::archive_entries) {
+            throw InputError(fmt::format("{} has more than the limit of {} entries", name,
+                                         limits::archive_entries),
+                             "Split it into several archives.");
+        }
         const ArchiveEntry::Type type = type_of(header);
         const bool hard = type == ArchiveEntry::Type::hard_link;
         return ArchiveEntry{.path = or_empty(archive_entry_pathname(header)),
@@ -161,6 +168,15 @@ std::size_t ArchiveReader::read(std::span<char> buffer) {
 void ArchiveReader::read_rest(const Sink& sink) {
     std::array<char, block_size> buffer;
     while (const std::size_t got = read(buffer)) sink({buffer.data(), got});
+}
+
+std::string ArchiveReader::read_text() {
+    const std::string member = or_empty(archive_entry_pathname(state_->header));
+    std::string text;
+    read_rest(SizeLimit(fmt::format("{} in {}", member, state_->name), limits::text_member,
+                        "Tell the archive's maker.")
+                  .before([&](std::string_view piece) { text += piece; }));
+    return text;
 }
 
 void ArchiveReader::decompress(const fs::path& path, std::string name, const Sink& sink) {

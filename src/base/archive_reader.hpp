@@ -41,6 +41,8 @@ public:
     std::size_t read(std::span<char> buffer);
     /// Streams what is left of the current entry's data.
     void read_rest(const Sink& sink);
+    /// What is left of it, in memory. Throws an InputError beyond `limits::text_member`.
+    std::string read_text();
 
     /// Streams one file that is compressed in any common way, or not at all.
     static void decompress(const fs::path& path, std::string name, const Sink& sink);

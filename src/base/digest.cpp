@@ -52,6 +52,16 @@ Digest Digest::of_file(const fs::path& path) {
     return hasher.finish();
 }
 
+Digest Digest::of_copy(const fs::path& from, const fs::path& to) {
+    const File copy = File::create(to);
+    Hasher hasher;
+    File::open(from).read_rest([&](std::string_view piece) {
+        hasher.update(piece);
+        copy.write(piece);
+    });
+    return hasher.finish();
+}
+
 std::string Digest::hex() const {
     return to_hex(bytes());
 }

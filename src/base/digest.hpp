@@ -23,6 +23,8 @@ public:
     static Digest from_bytes(std::string_view bytes);
     static Digest of(std::string_view bytes);
     static Digest of_file(const fs::path& path);
+    /// Copies a file, and hashes the bytes that were written.
+    static Digest of_copy(const fs::path& from, const fs::path& to);
 
     [[nodiscard]] std::string hex() const;
     [[nodiscard]] std::string_view bytes() const { return {bytes_.data(), bytes_.size()}; }

@@ -28,6 +28,10 @@ InputError::InputError(const Origin& origin, const std::string& cause, std::stri
 WorkError::WorkError(const std::string& cause, std::string remedy)
     : Error(3, cause, std::move(remedy)) {}
 
+void throw_stopped() {
+    throw WorkError("the build was stopped");
+}
+
 void throw_errno(std::string_view action, std::string_view subject) {
     const int code = errno;
     const bool full = code == ENOSPC || code == EDQUOT;

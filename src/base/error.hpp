@@ -53,6 +53,9 @@ public:
 /// Throws a WorkError that reads "cannot ACTION SUBJECT: " and the text of `errno`.
 [[noreturn]] void throw_errno(std::string_view action, std::string_view subject = {});
 
+/// Ends work that another thread has asked to stop, whose own error is the one that is shown.
+[[noreturn]] void throw_stopped();
+
 /// Passes a system call's result through, or throws as `throw_errno` does when it is negative.
 template <typename Result>
 Result checked(Result result, std::string_view action, std::string_view subject = {}) {

@@ -2,21 +2,24 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/limits.hpp"
+
 namespace ingot {
 namespace {
 
 using Json = nlohmann::json;
 
-Value from_library(const Json& json, const std::string& file) {
+Value from_library(const Json& json, const std::string& file, std::size_t depth) {
+    if (depth > limits::nesting) throw_too_deep({file});
     Value value;
     if (json.is_object()) {
         value = Value::Table();
         for (const auto& item : json.items()) {
-            value.table().emplace(item.key(), from_library(item.value(), file));
+            value.table().emplace(item.key(), from_library(item.value(), file, depth + 1));
         }
     } else if (json.is_array()) {
         value = Value::Array();
-        for (const Json& item : json) value.array().push_back(from_library(item, file));
+        for (const Json& item : json) value.array().push_back(from_library(item, file, depth + 1));
     } else if (json.is_boolean()) {
         value = json.get<bool>();
     } else if (json.is_number_integer()) {
@@ -47,7 +50,7 @@ Json to_library(const Value& value) {
 
 Value parse_json(std::string_view text, const std::string& file) {
     try {
-        return from_library(Json::parse(text), file);
+        return from_library(Json::parse(text), file, 0);
     } catch (const Json::exception& error) {
         throw InputError(Origin{file}, std::string("not valid JSON: ") + error.what());
     }

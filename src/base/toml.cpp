@@ -5,8 +5,40 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
+
 namespace ingot {
 namespace {
+
+/// The position after the string or comment that starts at `at`.
+std::size_t end_of_quoted(std::string_view text, std::size_t at) {
+    const char quote = text[at];
+    if (quote == '#') return text.find('\n', at);
+    const std::string triple(3, quote);
+    const bool is_long = text.substr(at).starts_with(triple);
+    for (at += is_long ? 3 : 1; at < text.size(); ++at) {
+        if (quote == '"' && text[at] == '\\') {
+            ++at;
+        } else if (is_long ? text.substr(at).starts_with(triple) : text[at] == quote) {
+            return is_long ? text.find_first_not_of(quote, at) : at + 1;
+        }
+    }
+    return at;
+}
+
+/// toml++ limits brackets, but recurses once for each part of a dotted key.
+void require_short_keys(std::string_view text, const std::string& file) {
+    std::size_t dots = 0;
+    for (std::size_t at = 0; (at = text.find_first_of("\"'#.,=\n", at)) < text.size();) {
+        if (text[at] == '"' || text[at] == '\'' || text[at] == '#') {
+            at = end_of_quoted(text, at);
+            continue;
+        }
+        dots = text[at++] == '.' ? dots + 1 : 0;
+        if (dots <= limits::nesting) continue;
+        throw_too_deep({file, static_cast<int>(std::ranges::count(text.substr(0, at), '\n') + 1)});
+    }
+}
 
 class Converter {
 public:
@@ -19,16 +51,18 @@ public:
     }
 
     /// An entry of a table has the origin of its key.
-    [[nodiscard]] Value convert(const toml::node& node, const toml::source_region& place) const {
+    Value convert(const toml::node& node, const toml::source_region& place, std::size_t depth) {
+        if (depth > limits::nesting) throw_too_deep(origin(place));
         Value value;
         if (const auto* table = node.as_table()) {
             value = Value::Table();
             for (const auto& [key, item] : *table) {
-                value.table().emplace(key.str(), convert(item, key.source()));
+                value.table().emplace(key.str(), convert(item, key.source(), depth + 1));
             }
         } else if (const auto* array = node.as_array()) {
             value = Value::Array();
-            for (const auto& item : *array) value.array().push_back(convert(item, item.source()));
+            for (const auto& item : *array)
+                value.array().push_back(convert(item, item.source(), depth + 1));
         } else if (const auto* text = node.as_string()) {
             value = text->get();
         } else if (const auto* flag = node.as_boolean()) {
@@ -44,19 +78,22 @@ public:
 
 private:
     /// The text of a one-line ASCII value. Columns count code points.
-    [[nodiscard]] std::string spelling(const toml::source_region& region) const {
-        std::size_t at = 0;
-        for (unsigned line = 1; line < region.begin.line; ++line) at = text_.find('\n', at) + 1;
-        for (unsigned column = 1; column < region.begin.column; ++column) {
-            do {
-                ++at;
-            } while ((text_[at] & 0xC0) == 0x80);
+    std::string spelling(const toml::source_region& region) {
+        const bool is_mapped = !points_.empty();
+        for (std::size_t at = 0; !is_mapped && at < text_.size(); ++at) {
+            if ((text_[at] & 0xC0) != 0x80) points_.push_back(at);
+            if (text_[at] == '\n') lines_.push_back(points_.size());
         }
+        const std::size_t at =
+            points_.at(lines_.at(region.begin.line - 1) + region.begin.column - 1);
         return std::string(trim(text_.substr(at, text_.find_first_of(",]}#\n", at) - at)));
     }
 
     std::string_view text_;
     std::string file_;
+    /// Where each code point starts in the text, and which of them starts each line.
+    std::vector<std::size_t> points_;
+    std::vector<std::size_t> lines_ = {0};
 };
 
 std::string basic_string(std::string_view text) {
@@ -78,9 +115,10 @@ std::string basic_string(std::string_view text) {
 }  // namespace
 
 Value parse_toml(std::string_view text, const std::string& file) {
-    const Converter converter(text, file);
+    require_short_keys(text, file);
+    Converter converter(text, file);
     try {
-        return converter.convert(toml::parse(text), {});
+        return converter.convert(toml::parse(text), {}, 0);
     } catch (const toml::parse_error& error) {
         throw InputError(converter.origin(error.source()),
                          fmt::format("not valid TOML: {}", error.description()),

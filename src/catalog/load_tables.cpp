@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
 #include "base/toml.hpp"
 #include "catalog/compat.hpp"
 #include "catalog/embedded.hpp"
@@ -215,7 +216,7 @@ Tables load_tables(const std::vector<fs::path>& files) {
             throw InputError(fmt::format("there is no file {}", file.string()),
                              "Name a TOML file of tables.");
         }
-        all.add(parse_toml(read_file(file), file.string()));
+        all.add(parse_toml(read_file_within(file, limits::project_file), file.string()));
     }
     return read_tables(all);
 }

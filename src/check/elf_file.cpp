@@ -25,10 +25,9 @@ Elf_Data* section_data(Elf* elf, std::string_view name) {
 
 ElfFile::ElfFile(const Contents& contents, const Content& content) {
     if (content.size < EI_NIDENT) return;
-    const File file = File::open(contents.holder(content));
-    const std::uint64_t offset = content.shelf == Shelf::unpacked ? 0 : content.slot;
+    const File file = contents.open(content);
+    const std::uint64_t offset = content.offset();
     const std::uint64_t length = offset + content.size;
-    if (file.size() < length) return;
     // libelf may write to the memory that it is given.
     void* start = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
                        file.descriptor(), 0);

@@ -4,8 +4,8 @@
 
 #include <limits>
 
-#include "emit/tree_archiver.hpp"
 #include "store/shared_store.hpp"
+#include "tree/tree_archiver.hpp"
 
 namespace ingot {
 namespace {
@@ -27,7 +27,7 @@ std::optional<LayerBlob> find_blob(const Store& store, const std::string& key) {
 void archive_layer(const Tree& layer, const Contents& contents, const std::stop_token& stop,
                    const Sink& sink) {
     TreeArchiver archiver(contents, [&](std::string_view bytes) {
-        if (stop.stop_requested()) throw WorkError("the build was stopped");
+        if (stop.stop_requested()) throw_stopped();
         sink(bytes);
     });
     for (const auto& [path, node] : layer.beneath("")) archiver.add(path.substr(1), node);

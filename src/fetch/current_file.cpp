@@ -16,8 +16,8 @@ struct Answer {
     Validators validators;
 };
 
-std::optional<Answer> recall(const Store& store, const std::string& entry) {
-    const std::optional<fs::path> path = store.find(Shelf::indexes, entry);
+std::optional<Answer> recall(Store& store, const std::string& entry) {
+    const std::optional<fs::path> path = store.find_untouched(Shelf::indexes, entry);
     if (!path) return std::nullopt;
     const Strings lines = split(read_file(*path), '\n');
     if (lines.size() < 4) return std::nullopt;

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <condition_variable>
 
+#include "fetch/http_message.hpp"
 #include "fetch/url.hpp"
 
 namespace ingot {
@@ -14,16 +14,6 @@ using Outcome = TransferResult::Outcome;
 
 /// Files that change are Release files and keys, which are far smaller.
 constexpr std::uint64_t changing_size_limit = std::uint64_t{64} << 20U;
-
-/// A quarter of a second, doubled for each failure, or what the server asks; a minute at most.
-void back_off(unsigned failures, std::int64_t asked_seconds, const std::stop_token& stop) {
-    const std::int64_t milliseconds = std::max(std::int64_t{125} << std::min(failures, 8U),
-                                               std::min<std::int64_t>(asked_seconds, 60) * 1000);
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, stop, std::chrono::milliseconds(milliseconds),
-                                           [] { return false; });
-}
 
 }  // namespace
 
@@ -144,7 +134,7 @@ bool Retrieval::read_patiently(const Transfer& request, Draft& draft) {
         }
         if (++failures > context_.settings.retries) throw_failure(request.url, result);
         context_.reporter.detail(fmt::format("retrying {}: {}", download_.name, result.problem));
-        back_off(failures, result.retry_after, stop_);
+        pause_before_retry(failures, result.retry_after, stop_);
     }
     return false;
 }

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/amounts.hpp"
+#include "base/limits.hpp"
 #include "base/process.hpp"
 #include "base/toml.hpp"
 #include "fetch/url.hpp"
@@ -157,7 +158,7 @@ std::uint64_t memory_size(const Value& value) {
 
 void apply_file(const fs::path& file, Settings& settings) {
     const fs::path folder = fs::absolute(file).parent_path();
-    const Value document = parse_toml(read_file(file), file);
+    const Value document = parse_toml(read_file_within(file, limits::project_file), file);
     for (const auto& [key, value] : document.table()) {
         if (key == "store") {
             settings.store = folder / place(value);

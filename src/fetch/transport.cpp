@@ -6,14 +6,13 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/limits.hpp"
 #include "fetch/url.hpp"
 
 namespace ingot {
 namespace {
 
 using Outcome = TransferResult::Outcome;
-
-constexpr int most_redirects = 10;
 
 /// Big enough to make system calls rare, small enough to be hashed out of the CPU's cache.
 constexpr std::size_t copy_buffer_size = std::size_t{512} * 1024;
@@ -99,7 +98,7 @@ TransferResult Transport::read_http(const Location& location, Transfer transfer)
     const std::string first_url = transfer.url;
     transfer.url = without_credentials(first_url);
     transfer.accept = location.accept;
-    for (int redirects = 0; redirects <= most_redirects; ++redirects) {
+    for (int redirects = 0; redirects <= limits::redirects; ++redirects) {
         const Identity identity = credentials_.identity_for(location, first_url, transfer.url);
         TransferResult result = http_.get(transfer, identity, host_apt_.proxy_for(transfer.url));
         if (result.status == 401 || result.status == 403) {
@@ -116,7 +115,7 @@ TransferResult Transport::read_http(const Location& location, Transfer transfer)
         transfer.url = without_credentials(result.new_url);
     }
     return {.outcome = Outcome::failed,
-            .problem = fmt::format("more than {} redirects", most_redirects)};
+            .problem = fmt::format("more than {} redirects", limits::redirects)};
 }
 
 void Transport::give_up_on(const std::string& url) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/json.hpp"
+#include "base/limits.hpp"
 
 namespace ingot {
 namespace {
@@ -153,7 +154,7 @@ fs::path seekable_archive(const fs::path& path, Store& store) {
         return path;
     fs::path plain = store.scratch();
     const File file = File::create(plain);
-    ArchiveReader::decompress(path, path, file.sink());
+    ArchiveReader::decompress(path, path, SizeLimit::of_expansion(path, path).before(file.sink()));
     return plain;
 }
 

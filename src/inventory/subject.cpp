@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
 #include "catalog/architectures.hpp"
 #include "inventory/containers.hpp"
 #include "inventory/debs.hpp"
@@ -55,7 +56,11 @@ public:
             return read_locked(path, fs::path(path).replace_extension(".toml"));
         }
         std::string text;
-        ArchiveReader::decompress(path, path, [&](std::string_view piece) { text += piece; });
+        ArchiveReader::decompress(
+            path, path,
+            SizeLimit(path, limits::text_member, subject_kinds).before([&](std::string_view piece) {
+                text += piece;
+            }));
         Inventory inventory = inventory_of_status(text);
         if (inventory.items.empty())
             throw InputError(path.native() + " lists no installed packages", subject_kinds);

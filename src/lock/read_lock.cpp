@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "base/limits.hpp"
 #include "base/toml.hpp"
 #include "lock/block.hpp"
 #include "lock/lock_file.hpp"
@@ -248,7 +249,7 @@ Lock parse_lock(std::string_view text, const std::string& file) {
 
 std::optional<Lock> read_lock(const fs::path& path) {
     if (!fs::exists(path)) return std::nullopt;
-    return parse_lock(read_file(path), path.string());
+    return parse_lock(read_file_within(path, limits::lock_file), path.string());
 }
 
 }  // namespace ingot

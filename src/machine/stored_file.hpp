@@ -14,7 +14,7 @@ struct StoredFile {
 };
 
 /// Nothing if the store lacks it, or has only a part.
-std::optional<StoredFile> find_stored_file(const Store& store, const Digest& key);
+std::optional<StoredFile> find_stored_file(Store& store, const Digest& key);
 StoredFile store_file(Store& store, const Digest& key, const fs::path& draft);
 StoredFile store_text(Store& store, std::string_view text);
 

@@ -149,6 +149,7 @@ private:
                             parent.path.string()),
                 "Give one of them a release as its `base`.");
         }
+        require_few_files("parents", children.size(), 0, parent.origin);
         return parents_[parent.path] = bases_.parent
                                            ? bases_.parent(parent.path, children)
                                            : load_project(parent.path, {}, {.children = children});

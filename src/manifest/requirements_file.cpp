@@ -65,6 +65,7 @@ public:
                                          join(open_, " -> "), identity),
                              "Remove this line.");
         }
+        require_few_files("requirements files", open_.size(), count_++, named_at);
         open_.push_back(identity);
         for (const LogicalLine& line : logical_lines(text)) {
             read_line(line.text, {path.string(), line.number}, constraints);
@@ -105,6 +106,7 @@ private:
     RequirementLists& lists_;
     /// The files that are being read, outermost first.
     Strings open_;
+    std::size_t count_ = 0;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
 #include "base/toml.hpp"
 #include "catalog/embedded.hpp"
 #include "catalog/fragments.hpp"
@@ -38,7 +39,7 @@ std::vector<fs::path> record_project_files(const std::function<void()>& load) {
 std::string read_project_file(const fs::path& path, const Origin& named_at) {
     if (recorded_files != nullptr) recorded_files->push_back(path);
     try {
-        return read_file(path);
+        return read_file_within(path, limits::project_file);
     } catch (const WorkError& error) {
         if (named_at.file.empty()) {
             throw InputError(error.what(), "Name a manifest, or run ingot beside an ingot.toml.");
@@ -54,6 +55,17 @@ std::string read_project_text(const fs::path& path, const Origin& named_at) {
                          "Save it as UTF-8, not UTF-16. A step's program goes in `inputs`.");
     }
     return replace_all(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0), "\r\n", "\n");
+}
+
+void require_few_files(std::string_view kind, std::size_t depth, std::size_t count,
+                       const Origin& named_at) {
+    if (depth <= limits::chain && count <= limits::included_files) return;
+    throw InputError(
+        named_at,
+        depth > limits::chain
+            ? fmt::format("{} go deeper than the limit of {}", kind, limits::chain)
+            : fmt::format("there are more {} than the limit of {}", kind, limits::included_files),
+        "Merge some of the files.");
 }
 
 ManifestSources::ManifestSources(const fs::path& manifest, std::map<std::string, int> revisions)
@@ -120,6 +132,7 @@ std::size_t ManifestSources::add_text(const std::string& identity, const std::st
             named_at, fmt::format("includes form a cycle: {} -> {}", join(open_, " -> "), identity),
             "Move what the files share into one that includes neither.");
     }
+    require_few_files("includes", open_.size(), positions_.size() + open_.size(), named_at);
     Value document = parse_toml(text, file);
     conform_to_schema(document);
     if (const Value* variants = document.find("variants"); variants && !beneath_.empty()) {
@@ -139,6 +152,11 @@ std::set<std::string> ManifestSources::variants() const {
         for (const auto& [name, variant] : variants_of(source)) {
             if (!variant.is<bool>()) {
                 defined.insert(*names.insert(syntax::name(name, variant.origin)).first);
+                if (defined.size() <= limits::variants) continue;
+                throw InputError(
+                    variant.origin,
+                    fmt::format("there are more variants than the limit of {}", limits::variants),
+                    "Split them among manifests that include one shared file.");
             } else if (defined.contains(name)) {
                 names.erase(name);
             } else {

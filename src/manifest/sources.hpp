@@ -64,7 +64,12 @@ std::string read_project_file(const fs::path& path, const Origin& named_at);
 /// As `read_project_file`, for text: without a byte order mark, and with LF line ends.
 std::string read_project_text(const fs::path& path, const Origin& named_at);
 
-/// Calls `load`, and returns the files that it read on this thread with the two functions above.
+/// Throws an InputError unless one more file may be read, `depth` files beneath the first and after
+/// `count` others. `kind` is a plural, such as "includes".
+void require_few_files(std::string_view kind, std::size_t depth, std::size_t count,
+                       const Origin& named_at);
+
+/// Calls `load`, and returns the files that it read on this thread with `read_project_file`.
 std::vector<fs::path> record_project_files(const std::function<void()>& load);
 
 }  // namespace ingot

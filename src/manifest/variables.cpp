@@ -4,10 +4,11 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
+
 namespace ingot {
 namespace {
 
-constexpr std::size_t longest_expansion = 16 << 20;
 constexpr const char* literal_hint = "Write `{{{{` for a literal `{{`.";
 
 }  // namespace
@@ -47,12 +48,16 @@ std::string Variables::expand(const std::string& text, const Origin& origin, Str
         if (end == std::string_view::npos) {
             throw InputError(origin, "`{{` is never closed", literal_hint);
         }
-        result += evaluate(rest.substr(0, end), origin, open);
-        rest.remove_prefix(end + 2);
-        if (result.size() > longest_expansion) {
-            throw InputError(origin, "the value expands past " + format_bytes(longest_expansion),
-                             "Keep long text in a file, and name it with `from`.");
+        const std::string value = evaluate(rest.substr(0, end), origin, open);
+        // The expression counts too, since empty values also take time.
+        *substituted_ += value.size() + end;
+        if (*substituted_ > limits::substitutions) {
+            throw InputError(
+                origin, "variables expand past the limit of " + format_bytes(limits::substitutions),
+                "Keep long text in a file, and name it with `from`.");
         }
+        result += value;
+        rest.remove_prefix(end + 2);
     }
     return result.append(rest);
 }
@@ -92,6 +97,11 @@ std::string Variables::lookup(const std::string& name, const Origin& origin, Str
     if (std::find(open.begin(), open.end(), name) != open.end()) {
         throw InputError(origin,
                          fmt::format("variables form a cycle: {} -> {}", join(open, " -> "), name),
+                         "Give one of them a plain value.");
+    }
+    if (open.size() == limits::chain) {
+        throw InputError(origin,
+                         fmt::format("variables go deeper than the limit of {}", limits::chain),
                          "Give one of them a plain value.");
     }
     open.push_back(name);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 
 #include "base/value.hpp"
@@ -25,6 +26,8 @@ private:
 
     Value::Table definitions_;
     std::map<std::string, std::string> builtins_;
+    /// The bytes that this object and its copies have put into strings.
+    std::shared_ptr<std::uint64_t> substituted_ = std::make_shared<std::uint64_t>(0);
 };
 
 }  // namespace ingot

@@ -18,9 +18,12 @@ std::optional<std::string> read_pyproject(const fs::path& sdist, const std::stri
         const fs::path path = fs::path(entry->path).relative_path().lexically_normal();
         if (path.empty() || path == ".") continue;
         tops.insert(*path.begin());
-        if (path.filename() != "pyproject.toml" && path.filename() != "setup.py") continue;
-        std::string& text = found[path];
-        reader.read_rest([&](std::string_view piece) { text += piece; });
+        // Only the first top folder can be the only one.
+        const bool at_top =
+            !path.has_parent_path() || (tops.size() == 1 && path.parent_path() == *tops.begin());
+        if (at_top && (path.filename() == "pyproject.toml" || path.filename() == "setup.py")) {
+            found[path] = reader.read_text();
+        }
     }
     const fs::path top = tops.size() == 1 && !found.contains(*tops.begin()) ? *tops.begin() : "";
     if (found.contains(top / "pyproject.toml")) return found[top / "pyproject.toml"];

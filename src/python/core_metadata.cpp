@@ -35,9 +35,7 @@ CoreMetadata CoreMetadata::of_wheel(const fs::path& wheel, const std::string& na
         if (!entry->path.ends_with(".dist-info/METADATA") || split(entry->path, '/').size() != 2) {
             continue;
         }
-        std::string text;
-        reader.read_rest([&](std::string_view piece) { text += piece; });
-        return parse(text);
+        return parse(reader.read_text());
     }
     throw WorkError(name + " is no wheel: it has no .dist-info/METADATA",
                     "Require another version, or get the file again from its maker.");

@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "base/limits.hpp"
 #include "fetch/url.hpp"
 
 namespace ingot {
 namespace {
-
-constexpr int most_registry_redirects = 10;
 
 /// HOST[:PORT].
 std::string authority_of(const std::string& url) {
@@ -85,7 +84,7 @@ HttpReply RegistryEndpoint::send(HttpRequest request, const std::string& authori
                                  const std::string& trusted) {
     const std::string path = request.url.starts_with('/') ? request.url : "";
     if (!path.empty()) request.url = base() + path;
-    for (int redirects = 0; redirects <= most_registry_redirects; ++redirects) {
+    for (int redirects = 0; redirects <= limits::redirects; ++redirects) {
         request.url = without_credentials(request.url);
         if (!may_use(request.url)) {
             return {.problem = fmt::format("the registry leads to {}, which is not https",
@@ -104,7 +103,7 @@ HttpReply RegistryEndpoint::send(HttpRequest request, const std::string& authori
         if (!trusted.empty() && !request.text.empty() && !same_server(next, trusted)) return reply;
         request.url = next;
     }
-    return {.problem = fmt::format("more than {} redirects", most_registry_redirects)};
+    return {.problem = fmt::format("more than {} redirects", limits::redirects)};
 }
 
 HttpReply RegistryEndpoint::send_to(const HttpRequest& request, const std::string& authorization) {

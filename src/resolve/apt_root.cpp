@@ -42,7 +42,8 @@ fs::path AptRoot::lists_entry(const std::vector<PackageIndex>& lists) {
     key.add("arch", arch_).add("libapt", pkgVersion);
     for (const PackageIndex& list : lists) key.add("list", list.entry);
     const std::string name = "apt-" + key.digest().hex();
-    if (const auto entry = store_.find(Shelf::indexes, name)) return *entry;
+    if (const auto entry = store_.find_untouched(Shelf::indexes, name, "sources.list"))
+        return *entry;
 
     const fs::path draft = directory_ / name;
     fs::create_directory(draft);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/archive_reader.hpp"
+#include "base/limits.hpp"
 #include "fetch/snapshots.hpp"
 #include "resolve/repo_keys.hpp"
 
@@ -32,6 +33,10 @@ std::vector<Form> listed_forms(const Release& release, const std::string& path) 
 /// contents under another's name.
 std::string entry_name(const ListedFile& file) {
     return "packages-" + (file.sha256.empty() ? file.sha512 : file.sha256);
+}
+
+SizeLimit index_limit(const std::string& name) {
+    return {name, limits::index, "Split the repository into components."};
 }
 
 }  // namespace
@@ -219,9 +224,11 @@ std::string IndexLoader::load_index(const Suite& suite, const Release& release,
                                     const std::string& path) {
     const std::vector<Form> forms = listed_forms(release, path);
     for (const auto& [name, file] : forms) {
-        if (store_.find(Shelf::indexes, entry_name(file))) return entry_name(file);
+        if (store_.find_untouched(Shelf::indexes, entry_name(file), "Packages"))
+            return entry_name(file);
     }
     const auto download = [&](const std::string& name, const ListedFile& file) {
+        index_limit(suite.describe(name)).count(file.size);
         Download wanted{.name = suite.describe(name),
                         .sha256 = Digest::parse(file.sha256),
                         .sha512 = file.sha256.empty() ? file.sha512 : "",
@@ -241,7 +248,8 @@ std::string IndexLoader::load_index(const Suite& suite, const Release& release,
             fs::create_directory(draft);
             const File plain = File::create(draft / "Packages");
             if (file.size > 0) {
-                ArchiveReader::decompress(download(name, file), suite.describe(name), plain.sink());
+                ArchiveReader::decompress(download(name, file), suite.describe(name),
+                                          index_limit(suite.describe(name)).before(plain.sink()));
             }
             store_.publish(draft, Shelf::indexes, entry_name(file));
             return entry_name(file);

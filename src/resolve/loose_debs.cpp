@@ -12,8 +12,6 @@
 namespace ingot {
 namespace {
 
-constexpr std::size_t most_control_bytes = 1U << 20U;
-
 /// Empty if the archive has none.
 std::string control_file(const fs::path& path, const std::string& name) {
     ArchiveReader deb(path, name);
@@ -21,13 +19,7 @@ std::string control_file(const fs::path& path, const std::string& name) {
         if (!member->path.starts_with("control.tar")) continue;
         ArchiveReader tar([&](std::span<char> buffer) { return deb.read(buffer); }, name);
         while (const auto entry = tar.next()) {
-            if (entry->path != "./control" && entry->path != "control") continue;
-            std::string text;
-            tar.read_rest([&](std::string_view bytes) {
-                text += bytes;
-                if (text.size() > most_control_bytes) throw WorkError("its control file is huge");
-            });
-            return text;
+            if (entry->path == "./control" || entry->path == "control") return tar.read_text();
         }
     }
     return {};
@@ -100,7 +92,7 @@ void add_loose_debs(Indexes& indexes, const Manifest& manifest, const LockedImag
     }
     if (text.empty()) return;
     const std::string entry = "loose-" + Digest::of(text).hex();
-    if (!store.find(Shelf::indexes, entry)) {
+    if (!store.find_untouched(Shelf::indexes, entry, "Packages")) {
         const fs::path draft = store.scratch();
         write_file(draft / "Packages", text);
         store.publish(draft, Shelf::indexes, entry);

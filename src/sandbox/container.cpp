@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
+#include <linux/keyctl.h>
 #include <net/if.h>
 #include <poll.h>
 #include <sched.h>
@@ -71,6 +72,11 @@ void reset_process(const Job& job) {
         setrlimit(RLIMIT_NOFILE, &files);
     }
     closefrom(STDERR_FILENO + 1);
+    // The caller's keyring may hold Kerberos tickets. A host that forbids this call forbids all.
+    if (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr) < 0 && errno != ENOSYS &&
+        errno != EPERM) {
+        throw_errno("leave the session's keyring");
+    }
     for (const int capability : {CAP_SYS_ADMIN, CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH, CAP_MKNOD}) {
         checked(prctl(PR_CAPBSET_DROP, capability), "drop a capability");
     }

@@ -63,6 +63,10 @@ void mount_proc() {
     for (const char* name : {"sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi"}) {
         if (fs::exists(proc / name)) bind_mount(proc / name, proc / name, false);
     }
+    // The first process has ingot's command line, and the other two list the host's keys.
+    for (const char* name : {"1/cmdline", "1/task/1/cmdline", "keys", "key-users"}) {
+        if (fs::exists(proc / name)) bind_mount("/dev/null", proc / name, false);
+    }
 }
 
 void mount_dev() {

@@ -6,6 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <ctime>
+
+#include "base/digest.hpp"
 #include "base/error.hpp"
 
 namespace ingot {
@@ -38,6 +41,24 @@ void remove_abandoned(const fs::path& parent) {
         std::error_code ignored;
         fs::remove_all(path, ignored);
     }
+}
+
+/// Marks a file as used now, with a whole second as its time. Any write leaves a fraction.
+bool stamp(const fs::path& path) {
+    const std::array<timespec, 2> times = {{{.tv_nsec = UTIME_OMIT}, {std::time(nullptr), 0}}};
+    return utimensat(AT_FDCWD, path.c_str(), times.data(), 0) == 0;
+}
+
+bool is_stamped(const fs::path& path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 && status.st_mtim.tv_nsec == 0;
+}
+
+/// The hash that an entry's name promises, if it does.
+std::optional<Digest> promised_hash(Shelf shelf, std::string_view name) {
+    const bool by_hash =
+        shelf == Shelf::downloads || shelf == Shelf::blobs || shelf == Shelf::supplied;
+    return by_hash ? Digest::parse(name) : std::nullopt;
 }
 
 }  // namespace
@@ -76,8 +97,21 @@ fs::path Store::entry(Shelf shelf, std::string_view name) const {
 
 std::optional<fs::path> Store::find(Shelf shelf, std::string_view name) const {
     fs::path path = entry(shelf, name);
-    if (utimensat(AT_FDCWD, path.c_str(), nullptr, 0) != 0) return std::nullopt;
+    const std::optional<Digest> sha256 = promised_hash(shelf, name);
+    if (sha256 && !is_stamped(path) && (!fs::exists(path) || Digest::of_file(path) != *sha256)) {
+        return std::nullopt;
+    }
+    if (!stamp(path)) return std::nullopt;
     return path;
+}
+
+std::optional<fs::path> Store::find_untouched(Shelf shelf, std::string_view name,
+                                              std::string_view inside) {
+    const fs::path path = entry(shelf, name);
+    if (!fs::exists(path)) return std::nullopt;
+    if (is_stamped(inside.empty() ? path : path / inside)) return find(shelf, name);
+    remove(shelf, name);
+    return std::nullopt;
 }
 
 fs::path Store::scratch() {
@@ -86,6 +120,12 @@ fs::path Store::scratch() {
 
 fs::path Store::publish(const fs::path& draft, Shelf shelf, std::string_view name) {
     fs::path path = entry(shelf, name);
+    if (shelf == Shelf::indexes && fs::is_directory(draft)) {
+        for (const fs::directory_entry& file : fs::directory_iterator(draft)) {
+            if (!file.is_symlink()) stamp(file);
+        }
+    }
+    stamp(draft);
     if (rename(draft.c_str(), path.c_str()) != 0 && errno != ENOTEMPTY && errno != EEXIST) {
         throw_errno("store", path.native());
     }
@@ -101,8 +141,23 @@ fs::path Store::put(Shelf shelf, std::string_view name, std::string_view bytes) 
 void Store::remove(Shelf shelf, std::string_view name) {
     const fs::path path = entry(shelf, name);
     const fs::path doomed = scratch();
-    checked(rename(path.c_str(), doomed.c_str()), "remove", path.native());
+    if (rename(path.c_str(), doomed.c_str()) != 0 && errno != ENOENT) {
+        throw_errno("remove", path.native());
+    }
     fs::remove_all(doomed);
+}
+
+void Store::throw_damaged(Shelf shelf, std::string_view name) {
+    remove(shelf, name);
+    if (shelf == Shelf::downloads) {
+        // A supplied file has a second name here.
+        const fs::path supplied = entry(Shelf::supplied, name);
+        if (fs::exists(supplied) && Digest::of_file(supplied).hex() != name) fs::remove(supplied);
+    }
+    throw WorkError(
+        fmt::format("the store's entry {} was damaged, and has been removed",
+                    entry(shelf, name).native()),
+        "Run the command again, which makes it anew. If this recurs, check the store's disk.");
 }
 
 }  // namespace ingot

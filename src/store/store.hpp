@@ -49,8 +49,13 @@ public:
     [[nodiscard]] fs::path directory(Shelf shelf) const;
     /// Where an entry is or would be.
     [[nodiscard]] fs::path entry(Shelf shelf, std::string_view name) const;
-    /// The entry if it exists, which then counts as used now.
+    /// The entry if it exists, which then counts as used now. A file that is named by its SHA-256
+    /// and was written to since it was stored is hashed, and counts as absent if it differs.
     [[nodiscard]] std::optional<fs::path> find(Shelf shelf, std::string_view name) const;
+    /// As `find`, for an entry that no hash vouches for: it is removed if it was written to. For a
+    /// folder on the `indexes` shelf, that is asked of its file `inside`.
+    [[nodiscard]] std::optional<fs::path> find_untouched(Shelf shelf, std::string_view name,
+                                                         std::string_view inside = {});
 
     /// An unused path on the store's file system. What is left there goes when the store closes.
     fs::path scratch();
@@ -62,6 +67,8 @@ public:
     /// Deletes an entry, which vanishes whole even if this process is killed. Other processes
     /// count on the entries they have found, so this is for `exclusive` access.
     void remove(Shelf shelf, std::string_view name);
+    /// Deletes an entry that turned out to be damaged, and throws a WorkError that says so.
+    [[noreturn]] void throw_damaged(Shelf shelf, std::string_view name);
 
     /// Where else entries can be had; null if nowhere.
     [[nodiscard]] SharedStore* shared() const { return shared_; }

@@ -15,8 +15,7 @@ Digest supply(Store& store, const fs::path& file) {
     if (!fs::is_regular_file(file))
         throw InputError(fmt::format("{} is not a file", file.native()));
     const fs::path draft = store.scratch();
-    File::open(file).read_rest(File::create(draft).sink());
-    const Digest sha256 = Digest::of_file(draft);
+    const Digest sha256 = Digest::of_copy(file, draft);
     store.publish(draft, Shelf::supplied, sha256.hex());
     store.put(Shelf::supplied, record_name(file.filename()), sha256.hex());
     offer_supplied(store, sha256);

@@ -14,17 +14,25 @@ fs::path Contents::holder(const Content& content) const {
     return entry;
 }
 
-void Contents::stream(const Content& content, const Sink& sink) const {
-    if (content.size == 0) return;
-    const std::uint64_t offset = content.shelf == Shelf::unpacked ? 0 : content.slot;
+File Contents::open(const Content& content) const {
     const fs::path path = holder(content);
     std::error_code missing;
-    if (fs::file_size(path, missing) < offset + content.size || missing) {
-        throw WorkError(fmt::format("the store is damaged: {} is missing or short", path.native()),
-                        fmt::format("Delete {} and build again.",
-                                    store_.entry(content.shelf, content.holder.hex()).native()));
+    if (fs::file_size(path, missing) < content.offset() + content.size || missing) {
+        store_.throw_damaged(content.shelf, content.holder.hex());
     }
-    File::open(path).read_range(offset, content.size, sink);
+    return File::open(path);
+}
+
+void Contents::stream(const Content& content, const Sink& sink) const {
+    if (content.size == 0) return;
+    Hasher hasher;
+    open(content).read_range(content.offset(), content.size, [&](std::string_view piece) {
+        hasher.update(piece);
+        sink(piece);
+    });
+    if (hasher.finish() != content.sha256) {
+        store_.throw_damaged(content.shelf, content.holder.hex());
+    }
 }
 
 std::string Contents::read(const Content& content) const {
@@ -48,21 +56,15 @@ Content Contents::add(std::string_view bytes) const {
 }
 
 Content Contents::add_file(const fs::path& path) const {
-    Digest digest = Digest::of_file(path);
-    if (!store_.find(Shelf::packs, digest.hex())) {
+    Content content{.sha256 = Digest::of_file(path), .size = fs::file_size(path)};
+    if (!store_.find(Shelf::packs, content.sha256.hex())) {
         // Hashed again while it is copied, in case it is being edited.
         const fs::path draft = store_.scratch();
-        const File copy = File::create(draft);
-        Hasher hasher;
-        File::open(path).read_rest([&](std::string_view piece) {
-            hasher.update(piece);
-            copy.write(piece);
-        });
-        digest = hasher.finish();
-        store_.publish(draft, Shelf::packs, digest.hex());
+        content = {.sha256 = Digest::of_copy(path, draft), .size = fs::file_size(draft)};
+        store_.publish(draft, Shelf::packs, content.sha256.hex());
     }
-    const std::uint64_t size = fs::file_size(store_.entry(Shelf::packs, digest.hex()));
-    return {.sha256 = digest, .size = size, .holder = digest};
+    content.holder = content.sha256;
+    return content;
 }
 
 void Contents::write(Tree& tree, std::string_view path, std::string_view text, std::int64_t mtime,

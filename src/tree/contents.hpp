@@ -15,6 +15,9 @@ public:
     /// The file that holds the bytes; for a pack, among others.
     [[nodiscard]] fs::path holder(const Content& content) const;
 
+    /// Opens that file. As with `stream`, damage removes its entry from the store, and throws.
+    [[nodiscard]] File open(const Content& content) const;
+    /// Checks the hash after the last piece, so keep nothing from a call that throws.
     void stream(const Content& content, const Sink& sink) const;
     [[nodiscard]] std::string read(const Content& content) const;
     /// The text of the file that `path` leads to; nothing if that is no regular file.

@@ -16,6 +16,9 @@ struct Content {
     Digest holder;
     std::uint64_t slot = 0;
 
+    /// Where the bytes start in the file that holds them.
+    [[nodiscard]] std::uint64_t offset() const { return shelf == Shelf::unpacked ? 0 : slot; }
+
     /// The place doesn't count.
     bool operator==(const Content& other) const { return sha256 == other.sha256; }
 };

@@ -1,15 +1,14 @@
 #include "tree/unpacked.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "base/xz.hpp"
 #include "tree/image_path.hpp"
+#include "tree/payload_writer.hpp"
 
 namespace ingot {
 namespace {
@@ -56,15 +55,17 @@ Unpacked decode_index(std::string_view bytes) {
 class Unpacker {
 public:
     Unpacker(Store& store, const UnpackRequest& request)
-        : store_(store), request_(request), draft_(store.scratch()) {
-        fs::create_directory(draft_);
-    }
+        : request_(request),
+          payloads_(store, request.path, request.sha256, request.name, request.sha256) {}
 
     void read_control(ArchiveReader&& archive) {
+        SizeLimit limit("the control archive of " + request_.name, limits::text_member,
+                        "Tell the package's maker.");
         while (const std::optional<ArchiveEntry> entry = archive.next()) {
             if (entry->type != Type::file) continue;
             ControlFile file{std::string(base_name(entry->path)), entry->mode, entry->mtime};
-            archive.read_rest([&](std::string_view piece) { file.bytes += piece; });
+            file.bytes = archive.read_text();
+            limit.count(file.bytes.size());
             unpacked_.control.push_back(std::move(file));
         }
     }
@@ -88,8 +89,7 @@ public:
     }
 
     Unpacked publish() {
-        write_file(draft_ / index_name, encode_index(unpacked_));
-        store_.publish(draft_, Shelf::unpacked, request_.sha256.hex());
+        payloads_.publish(index_name, encode_index(unpacked_));
         return std::move(unpacked_);
     }
 
@@ -101,28 +101,14 @@ private:
     }
 
     Content write_payload(ArchiveReader& archive, const ArchiveEntry& entry) {
-        Content content{
-            .shelf = Shelf::unpacked, .holder = request_.sha256, .slot = unpacked_.members.size()};
-        const File file = File::create(draft_ / std::to_string(content.slot), 0600);
-        Hasher hasher;
-        archive.read_rest([&](std::string_view piece) {
-            if (request_.stop.stop_requested()) throw WorkError("the build was stopped");
-            hasher.update(piece);
-            file.write(piece);
-            content.size += piece.size();
+        return payloads_.write(unpacked_.members.size(), entry, [&](std::span<char> buffer) {
+            if (request_.stop.stop_requested()) throw_stopped();
+            return archive.read(buffer);
         });
-        content.sha256 = hasher.finish();
-        if (is_plain_mode(entry.mode)) {
-            checked(fchmod(file.descriptor(), entry.mode), "set the mode of", file.name());
-        }
-        const std::array<timespec, 2> times = {{{entry.mtime, 0}, {entry.mtime, 0}}};
-        checked(futimens(file.descriptor(), times.data()), "set the time of", file.name());
-        return content;
     }
 
-    Store& store_;
     const UnpackRequest& request_;
-    fs::path draft_;
+    PayloadWriter payloads_;
     Unpacked unpacked_;
 };
 
@@ -142,10 +128,6 @@ const ControlFile* Unpacked::control_file(std::string_view name) const {
     const auto found = std::find_if(control.begin(), control.end(),
                                     [&](const ControlFile& file) { return file.name == name; });
     return found == control.end() ? nullptr : &*found;
-}
-
-bool is_plain_mode(std::uint32_t mode) {
-    return (mode & S_IRUSR) != 0 && (mode & ~0755U) == 0;
 }
 
 std::optional<Unpacked> find_unpacked(const Store& store, const Digest& archive) {

@@ -34,9 +34,6 @@ struct Unpacked {
     [[nodiscard]] const ControlFile* control_file(std::string_view name) const;
 };
 
-/// Whether a payload may carry this mode on disk; one that may not has 0600.
-bool is_plain_mode(std::uint32_t mode);
-
 /// The archive with this SHA-256, if the store has it unpacked.
 std::optional<Unpacked> find_unpacked(const Store& store, const Digest& archive);
 

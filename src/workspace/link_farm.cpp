@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "tree/extract.hpp"
-#include "tree/unpacked.hpp"
+#include "tree/payload_writer.hpp"
 
 namespace ingot {
 namespace {

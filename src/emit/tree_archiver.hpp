@@ -1,3 +1,0 @@
-#pragma once
-
-#include "tree/tree_archiver.hpp"
