@@ -12,6 +12,7 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 option(INGOT_TESTS "Build the tests" ON)
+option(INGOT_FUZZER "Build the fuzzer, which takes the asan preset's flags" OFF)
 
 # Designated initializers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
@@ -23,6 +24,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # It fires on any function that takes a temporary and returns a reference to something else.
     add_compile_options(-Wno-dangling-reference)
   endif()
+else()
+  # Clang counts a lambda's parameters and structured bindings as shadows too.
+  add_compile_options(-Wno-shadow)
 endif()
 
 find_package(PkgConfig REQUIRED)
@@ -94,6 +98,7 @@ set_source_files_properties(${PROJECT_BINARY_DIR}/embedded_files.cpp PROPERTIES
 
 add_executable(ingot src/cli/main.cpp)
 target_link_libraries(ingot PRIVATE ingot_cli)
+include(cmake/package.cmake)
 
 if(INGOT_TESTS)
   enable_testing()

@@ -1,5 +1,5 @@
-# Copy this to .github/workflows/. It builds and pushes each image of ingot.toml in a job of its
-# own, and then joins each variant's architectures in one index. The runners need ingot and jq. The
+# Copy this to .github/workflows/. It builds, audits and pushes each image of ingot.toml in a job of
+# its own, and then joins each variant's architectures in one index. The runners need ingot and jq. The
 # variable REGISTRY_PATH is a lower-case prefix such as ghcr.io/acme/images.
 name: Images
 
@@ -59,6 +59,7 @@ jobs:
       - run: >
           ingot build "$MANIFEST" --variant "$VARIANT" --arch "$IMAGE_ARCH" --locked
           --cache-from "$CACHE" --cache-to "$CACHE"
+      - run: ingot audit "$MANIFEST" --variant "$VARIANT" --arch "$IMAGE_ARCH"
       - run: ingot push "$MANIFEST" "$TARGET-{arch}" --variant "$VARIANT" --arch "$IMAGE_ARCH" --locked
       - uses: actions/upload-artifact@v4
         with:

@@ -55,7 +55,7 @@ public:
              &fail_on_},
             {"--policy", "A TOML file with fail-on, max-age-days and waivers", &policy_file_},
             {"--fix", "Make the smallest change to the lock that clears what has a fix", &fix_},
-            {"--format", "text, json, sarif or html", &format_},
+            {"--format", "text, json, sarif or html", &format_, {"text", "json", "sarif", "html"}},
             {"-o,--output", "Write the report to this file", &output_}};
     }
 

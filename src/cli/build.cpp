@@ -63,9 +63,13 @@ class BuildCommand : public Command {
 public:
     std::vector<Argument> arguments() override {
         return {{"MANIFEST", "The manifests (default: ingot.toml)", &manifests_},
-                {"-f,--format", "Formats to write instead of the manifest's, as F,F", &formats_},
+                {"-f,--format", "Formats to write instead of the manifest's, as F,F", &formats_,
+                 format_names()},
                 {"-o,--output", "The folder for the outputs (default: output/NAME)", &output_},
-                {"--compression", "gzip or zstd, instead of the manifest's", &compression_},
+                {"--compression",
+                 "gzip or zstd, instead of the manifest's",
+                 &compression_,
+                 {"gzip", "zstd"}},
                 {"--stage", "Build only this stage, and print where its result is", &stage_},
                 {"--sign", "Sign the checksums and provenance with this PEM key", &sign_},
                 {"--no-test", "Don't run the manifest's tests", &no_test_},

@@ -85,7 +85,8 @@ public:
     std::vector<Argument> arguments() override {
         return {{"MANIFEST", "The manifest (default: ingot.toml)", &manifest_},
                 {"-o,--output", "The file to write (default: output/NAME.ingot)", &output_},
-                {"-f,--format", "Formats that the receiver will build, as F,F", &formats_},
+                {"-f,--format", "Formats that the receiver will build, as F,F", &formats_,
+                 format_names()},
                 {"--since", "Leave out the files that this lock has; may be repeated", &since_},
                 {"--no-stages", "Leave out stages' results: the receiver runs them", &no_stages_},
                 {"--no-project", "Leave out the manifest, its lock and its files", &no_project_},

@@ -102,7 +102,10 @@ class CacheCommand : public Command {
 public:
     std::vector<Argument> arguments() override {
         return {
-            {"ACTION", "Nothing, to show the store's size; `gc`, to shrink it; or `add`", &action_},
+            {"ACTION",
+             "Nothing, to show the store's size; `gc`, to shrink it; or `add`",
+             &action_,
+             {"gc", "add"}},
             {"FILE", "add: bundles, or files to supply by hand", &files_},
             {"--into", "add: the folder for a bundle's project (default: this one)", &into_},
             {"--no-project", "add: write out none of a bundle's project", &no_project_},

@@ -20,6 +20,14 @@ struct Argument {
     /// A `bool` is a switch. `Strings` takes one value each time the flag is given, or all the
     /// remaining positional arguments. `optional<Strings>` takes any number, none included.
     std::variant<bool*, std::string*, Strings*, std::optional<Strings>*> target;
+    /// The values that a shell offers. With none, it offers file names.
+    Strings choices;
+
+    [[nodiscard]] bool is_flag() const { return name.starts_with('-'); }
+    [[nodiscard]] bool takes_value() const { return !std::holds_alternative<bool*>(target); }
+    [[nodiscard]] bool repeats() const { return std::holds_alternative<Strings*>(target); }
+    /// Such as "-o" and "--output".
+    [[nodiscard]] Strings spellings() const { return split(name, ','); }
 };
 
 /// One subcommand. It names its arguments, which are filled in before `run` is called.

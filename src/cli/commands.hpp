@@ -6,6 +6,17 @@
 
 namespace ingot {
 
+inline constexpr const char* program_summary = "Reproducible system images for GPU hosts";
+
+struct Listing {
+    std::string name;
+    std::string summary;
+    std::unique_ptr<Command> command;
+};
+
+/// In the order in which the help lists them.
+std::vector<Listing> all_commands();
+
 std::unique_ptr<Command> init_command();
 std::unique_ptr<Command> show_command();
 std::unique_ptr<Command> why_command();
@@ -23,5 +34,6 @@ std::unique_ptr<Command> doctor_command();
 std::unique_ptr<Command> bundle_command();
 std::unique_ptr<Command> cache_command();
 std::unique_ptr<Command> clean_command();
+std::unique_ptr<Command> generate_command();
 
 }  // namespace ingot

@@ -12,7 +12,10 @@ public:
         return {{"A", "The earlier manifest, lock, image, root or dpkg status file", &before_},
                 {"B", "The later one", &after_},
                 {"--files", "Compare two images file by file too", &files_},
-                {"--format", "text (the default), json or markdown", &format_},
+                {"--format",
+                 "text (the default), json or markdown",
+                 &format_,
+                 {"text", "json", "markdown"}},
                 {"--exit-code", "Exit with 1 if they differ", &exit_code_}};
     }
 

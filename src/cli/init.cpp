@@ -68,7 +68,10 @@ public:
     std::vector<Argument> arguments() override {
         return {{"MANIFEST", "The file to write (default: ingot.toml)", &manifest_},
                 {"--gpu", "A model or capability that the image must run on; repeatable", &gpus_},
-                {"--framework", "tensorflow, torch or jax, with or without ==VERSION", &framework_},
+                {"--framework",
+                 "tensorflow, torch or jax, with or without ==VERSION",
+                 &framework_,
+                 {"tensorflow", "torch", "jax"}},
                 {"--driver", "The driver's branch or version", &driver_},
                 {"--base", "The release to start from, such as debian:12", &base_},
                 {"--host", "An image with a kernel and the driver, not a container", &host_},

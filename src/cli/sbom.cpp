@@ -13,7 +13,7 @@ public:
     std::vector<Argument> arguments() override {
         return {
             {"SUBJECT", "A manifest, lock, output, image or root (default: ingot.toml)", &subject_},
-            {"-f,--format", "spdx (the default) or cyclonedx", &format_},
+            {"-f,--format", "spdx (the default) or cyclonedx", &format_, {"spdx", "cyclonedx"}},
             {"-o,--output", "The file to write, instead of standard output", &output_}};
     }
 

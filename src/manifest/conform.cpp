@@ -6,17 +6,6 @@
 namespace ingot {
 namespace {
 
-/// The last part of `key`'s path when it lies directly in `parent`; otherwise empty.
-std::string_view name_within(const SchemaKey& parent, const SchemaKey& key) {
-    const bool is_variant = parent.shape == Shape::fragment;
-    if (is_variant && key.path == "variants") return {};
-    const std::string prefix =
-        is_variant || parent.path.empty() ? "" : std::string(parent.path) + ".";
-    if (!key.path.starts_with(prefix)) return {};
-    const std::string_view rest = key.path.substr(prefix.size());
-    return rest.find('.') == std::string_view::npos ? rest : std::string_view();
-}
-
 std::string unknown_key_remedy(std::string_view name, const Strings& valid) {
     if (const Strings near = nearest(name, valid); !near.empty()) {
         return fmt::format("Did you mean `{}`?", near.front());
@@ -114,11 +103,9 @@ void conform(Value& value, const SchemaKey& key, const std::string& path) {
 const SchemaKey& schema_child(const SchemaKey& parent, std::string_view name,
                               const Origin& origin) {
     Strings valid;
-    for (const SchemaKey& key : manifest_schema()) {
-        const std::string_view own = name_within(parent, key);
-        if (own.empty()) continue;
-        if (own == name || own == "*") return key;
-        valid.emplace_back(own);
+    for (const SchemaKey* key : schema_children(parent)) {
+        if (key->is_named() || key->name() == name) return *key;
+        valid.emplace_back(key->name());
     }
     const std::string place =
         parent.path.empty() ? "" : " in " + replace_all(std::string(parent.path), "*", "NAME");

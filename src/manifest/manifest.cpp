@@ -3,23 +3,31 @@
 #include <fmt/core.h>
 
 namespace ingot {
+namespace {
+
+constexpr std::pair<std::string_view, Format> format_spellings[] = {
+    {"chroot", Format::chroot},     {"disk", Format::disk}, {"docker", Format::docker},
+    {"netboot", Format::netboot},   {"oci", Format::oci},   {"qcow2", Format::qcow2},
+    {"squashfs", Format::squashfs}, {"tar", Format::tar}};
+
+}  // namespace
 
 bool is_bootable(Format format) {
     return format == Format::netboot || format == Format::disk || format == Format::qcow2;
 }
 
+Strings format_names() {
+    Strings names;
+    for (const auto& [spelling, format] : format_spellings) names.emplace_back(spelling);
+    return names;
+}
+
 Format parse_format(const std::string& name, const Origin& origin) {
-    const std::map<std::string, Format> formats = {
-        {"chroot", Format::chroot}, {"tar", Format::tar},           {"oci", Format::oci},
-        {"docker", Format::docker}, {"squashfs", Format::squashfs}, {"netboot", Format::netboot},
-        {"disk", Format::disk},     {"qcow2", Format::qcow2}};
-    Strings known;
-    for (const auto& [spelling, format] : formats) {
+    for (const auto& [spelling, format] : format_spellings) {
         if (spelling == to_lower(trim(name))) return format;
-        known.push_back(spelling);
     }
     throw InputError(origin, fmt::format("unknown format `{}`", name),
-                     fmt::format("Use one of {}.", join(known, ", ")));
+                     fmt::format("Use one of {}.", join(format_names(), ", ")));
 }
 
 }  // namespace ingot

@@ -311,6 +311,7 @@ bool is_bootable(Format format);
 
 /// Takes a format's name as manifests and `--format` spell it.
 Format parse_format(const std::string& name, const Origin& origin);
+Strings format_names();
 
 struct LockedImage;
 struct Manifest;

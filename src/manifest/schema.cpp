@@ -193,4 +193,18 @@ std::span<const SchemaKey> manifest_schema() {
     return all;
 }
 
+std::vector<const SchemaKey*> schema_children(const SchemaKey& parent) {
+    const bool is_variant = parent.shape == Shape::fragment;
+    const std::string prefix =
+        is_variant || parent.path.empty() ? "" : std::string(parent.path) + ".";
+    std::vector<const SchemaKey*> children;
+    for (const SchemaKey& key : manifest_schema().subspan(1)) {
+        if (is_variant && key.path == "variants") continue;
+        if (key.path.starts_with(prefix) && key.path.substr(prefix.size()) == key.name()) {
+            children.push_back(&key);
+        }
+    }
+    return children;
+}
+
 }  // namespace ingot

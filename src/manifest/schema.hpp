@@ -42,12 +42,17 @@ struct SchemaKey {
     /// A sibling that says the same thing another way, so that either overrides the other.
     std::string_view instead_of;
 
+    /// The last part of the path.
+    [[nodiscard]] std::string_view name() const { return path.substr(path.rfind('.') + 1); }
     [[nodiscard]] bool is_named() const { return path.ends_with('*'); }
     [[nodiscard]] bool holds_list() const { return shape >= Shape::list && shape <= Shape::append; }
 };
 
 /// Every key, parents first. The first row is the manifest itself.
 std::span<const SchemaKey> manifest_schema();
+
+/// The rows for the entries of a table.
+std::vector<const SchemaKey*> schema_children(const SchemaKey& parent);
 
 /// The row for an entry of a table. Throws an InputError that names the nearest valid key.
 const SchemaKey& schema_child(const SchemaKey& parent, std::string_view name, const Origin& origin);

@@ -1,0 +1,50 @@
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+#include "cli/commands.hpp"
+#include "cli/completion.hpp"
+#include "cli/invocation.hpp"
+#include "cli/man_page.hpp"
+#include "manifest/json_schema.hpp"
+
+namespace ingot {
+namespace {
+
+class GenerateCommand : public Command {
+public:
+    std::vector<Argument> arguments() override {
+        return {{"WHAT",
+                 "man, bash, zsh, or schema for the manifest's JSON Schema",
+                 &what_,
+                 {"man", "bash", "zsh", "schema"}}};
+    }
+
+    int run(Invocation& invocation) override {
+        const std::string text = generated();
+        invocation.print(what_ == "schema" ? manifest_json_schema() : Value::Table{{"text", text}},
+                         text);
+        return 0;
+    }
+
+private:
+    [[nodiscard]] std::string generated() const {
+        GlobalFlags flags;
+        if (what_ == "man") return man_page(flags.arguments(), all_commands());
+        if (what_ == "bash") return bash_completion(flags.arguments(), all_commands());
+        if (what_ == "zsh") return zsh_completion(flags.arguments(), all_commands());
+        if (what_ == "schema") return to_json(manifest_json_schema(), 2) + '\n';
+        throw InputError(
+            what_.empty() ? "say what to generate" : fmt::format("cannot generate `{}`", what_),
+            "Name man, bash, zsh or schema.");
+    }
+
+    std::string what_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> generate_command() {
+    return std::make_unique<GenerateCommand>();
+}
+
+}  // namespace ingot

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/commands.hpp"
+
+namespace ingot {
+
+/// ingot(1), in roff. `global` are the flags that every command takes.
+std::string man_page(const std::vector<Argument>& global, const std::vector<Listing>& commands);
+
+}  // namespace ingot
