@@ -26,3 +26,19 @@ foreach(name base catalog manifest lock store fetch sandbox python resolve emit 
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 900)
 endforeach()
 target_link_libraries(end_to_end_test PRIVATE PkgConfig::pugixml ingot_share)
+
+add_library(fuzz_targets STATIC fuzz/targets.cpp)
+target_include_directories(fuzz_targets PUBLIC .)
+target_link_libraries(fuzz_targets PUBLIC ingot_audit ingot_check ingot_sbom)
+add_executable(fuzz_test fuzz/seeds_test.cpp)
+target_link_libraries(fuzz_test PRIVATE fuzz_targets test_support GTest::gmock_main)
+gtest_discover_tests(fuzz_test DISCOVERY_MODE PRE_TEST)
+
+# Every build compiles the entry point, and only clang's can link it.
+add_library(fuzz_entry OBJECT fuzz/fuzzer.cpp)
+target_link_libraries(fuzz_entry PUBLIC fuzz_targets)
+if(INGOT_FUZZER)
+  add_executable(fuzzer)
+  target_link_libraries(fuzzer PRIVATE fuzz_entry)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()

@@ -1,0 +1,163 @@
+#include "fuzz/targets.hpp"
+
+#include <stdexcept>
+
+#include "assemble/java_keystore.hpp"
+#include "audit/osv_record.hpp"
+#include "audit/severity.hpp"
+#include "base/amounts.hpp"
+#include "base/json.hpp"
+#include "check/fatbin.hpp"
+#include "check/host_gpus.hpp"
+#include "fetch/apt_sources.hpp"
+#include "fetch/netrc.hpp"
+#include "fetch/url.hpp"
+#include "git/remote.hpp"
+#include "inventory/debs.hpp"
+#include "inventory/versions.hpp"
+#include "lock/lock_file.hpp"
+#include "manifest/package_entry.hpp"
+#include "manifest/project.hpp"
+#include "manifest/requirements_file.hpp"
+#include "python/core_metadata.hpp"
+#include "python/file_names.hpp"
+#include "python/index_page.hpp"
+#include "registry/challenge.hpp"
+#include "registry/descriptor.hpp"
+#include "registry/reference.hpp"
+#include "resolve/keyring.hpp"
+#include "resolve/release.hpp"
+#include "sbom/licenses.hpp"
+
+namespace ingot::test {
+namespace {
+
+template <typename... Parsers>
+int count_takers(const Parsers&... parsers) {
+    const auto takes = [](const auto& parse) {
+        try {
+            parse();
+            return 1;
+        } catch (const Error&) {
+            return 0;
+        }
+    };
+    return (takes(parsers) + ...);
+}
+
+void require(bool holds, const char* property) {
+    if (!holds) throw std::logic_error(property);
+}
+
+fs::path as_file(const std::string& bytes) {
+    static const TemporaryDirectory folder;
+    fs::path path = folder.path() / "input.toml";
+    write_file(path, bytes);
+    return path;
+}
+
+std::string first_line(const std::string& bytes) {
+    return bytes.substr(0, bytes.find('\n'));
+}
+
+std::string second_line(const std::string& bytes) {
+    return first_line(bytes.substr(bytes.find('\n') + 1));
+}
+
+int fuzz_manifest(const std::string& bytes) {
+    return count_takers([&] { load_project(as_file(bytes)); });
+}
+
+int fuzz_lock(const std::string& bytes) {
+    return count_takers([&] {
+        const std::string text = render_lock(parse_lock(bytes, "a.lock"));
+        const auto again = [&] {
+            require(render_lock(parse_lock(text, "a.lock")) == text, "a lock is stable");
+        };
+        require(count_takers(again) == 1, "a written lock opens");
+    });
+}
+
+int fuzz_apt(const std::string& bytes) {
+    const std::string line = first_line(bytes);
+    return count_takers(
+        [&] { parse_release(bytes, "Release"); }, [&] { inventory_of_status(bytes); },
+        [&] { parse_apt_sources("a.list", bytes); }, [&] { parse_apt_sources("a.sources", bytes); },
+        [&] { read_netrc(as_file(bytes)); }, [&] { parse_package_entry(line, {}); },
+        [&] { license_expression(line); });
+}
+
+int fuzz_python(const std::string& bytes) {
+    const std::string line = first_line(bytes);
+    RequirementLists lists;
+    return count_takers(
+        [&] { read_requirements_file(as_file(bytes), {}, lists); },
+        [&] { parse_requirement(line, {}); },
+        [&] {
+            const std::string marker = canonical_marker(line, {});
+            require(canonical_marker(marker, {}) == marker, "a canonical marker is stable");
+        },
+        [&] { parse_index_page(bytes, "https://example.com/simple/a/"); },
+        [&] { parse_distribution_name(line, "a"); }, [&] { CoreMetadata::parse(bytes); },
+        [&] {
+            const int order = compare_python_versions(line, second_line(bytes));
+            const int reverse = compare_python_versions(second_line(bytes), line);
+            require((order < 0) == (reverse > 0) && (order == 0) == (reverse == 0),
+                    "versions are ordered");
+        });
+}
+
+void judge_osv_record(const Value& record) {
+    for (const Value& entry : osv_list(record, "affected")) {
+        package_of_entry(entry);
+        for (const Advisory& advisory : advisories_of(record, {&entry}))
+            static_cast<void>(advisory.affects("1.0"));
+    }
+}
+
+int fuzz_services(const std::string& bytes) {
+    const std::string line = first_line(bytes);
+    return count_takers(
+        [&] { parse_url(line); }, [&] { without_credentials(line); }, [&] { credentials_in(line); },
+        [&] { require(unescape(escape_value(line)) == line, "escaping loses nothing"); },
+        [&] { local_path(line); }, [&] { submodule_url(second_line(bytes), line); },
+        [&] { parse_challenges(line); },
+        [&] {
+            const ImageReference reference = parse_reference(line);
+            require(parse_reference(reference.str()) == reference, "a reference is stable");
+        },
+        [&] {
+            static_cast<void>(OciDocument{oci_index_type, bytes}.children("an index"));
+        },
+        [&] {
+            static_cast<void>(OciDocument{oci_manifest_type, bytes}.children("a manifest"));
+        },
+        [&] { judge_osv_record(parse_json(bytes, "a record")); }, [&] { cvss3_score(line); },
+        [&] { parse_gpu_report(bytes, "a report"); }, [&] { parse_size(line, "a size"); },
+        [&] { parse_gpu_code(line, GpuCode::Kind::sass); },
+        [&] { static_cast<void>(Dotted(line).first(2)); });
+}
+
+int fuzz_binary(const std::string& bytes) {
+    return count_takers([&] { parse_keyring(bytes, {}); },
+                        [&] { coverage(read_fatbin(bytes), Dotted("9.0"), Dotted("12.4")); },
+                        [&] {
+                            // With the seal that a keystore needs to be read at all.
+                            Hasher seal(Hasher::Algorithm::sha1);
+                            for (const char letter : std::string_view("changeit"))
+                                seal.update(std::string{'\0', letter});
+                            seal.update("Mighty Aphrodite" + bytes);
+                            normal_keystore(bytes + seal.finish_bytes(), 0);
+                        });
+}
+
+}  // namespace
+
+const std::map<std::string, FuzzTarget>& fuzz_targets() {
+    static const std::map<std::string, FuzzTarget> targets = {
+        {"apt", fuzz_apt},           {"binary", fuzz_binary}, {"lock", fuzz_lock},
+        {"manifest", fuzz_manifest}, {"python", fuzz_python}, {"services", fuzz_services}};
+    return targets;
+}
+
+}  // namespace ingot::test
