@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/limits.hpp"
 
@@ -38,6 +39,14 @@ void require_short_keys(std::string_view text, const std::string& file) {
         if (dots <= limits::nesting) continue;
         throw_too_deep({file, static_cast<int>(std::ranges::count(text.substr(0, at), '\n') + 1)});
     }
+}
+
+bool has_curly_quotes(std::string_view text, std::size_t line) {
+    const Strings lines = split(text, '\n');
+    return line > 0 && line <= lines.size() &&
+           std::ranges::any_of(std::array{"“", "”", "„", "‘", "’"}, [&](const char* quote) {
+               return lines[line - 1].find(quote) != std::string::npos;
+           });
 }
 
 class Converter {
@@ -120,9 +129,11 @@ Value parse_toml(std::string_view text, const std::string& file) {
     try {
         return converter.convert(toml::parse(text), {}, 0);
     } catch (const toml::parse_error& error) {
-        throw InputError(converter.origin(error.source()),
-                         fmt::format("not valid TOML: {}", error.description()),
-                         "Correct that line. The file must be UTF-8, with straight quotes.");
+        const Origin origin = converter.origin(error.source());
+        throw InputError(origin, fmt::format("not valid TOML: {}", error.description()),
+                         has_curly_quotes(text, origin.line)
+                             ? "That line has curly quotes. Type them again as \" or '."
+                             : "Correct that line. The file must be UTF-8, not UTF-16.");
     }
 }
 

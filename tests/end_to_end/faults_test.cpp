@@ -1,0 +1,247 @@
+#include <fmt/core.h>
+#include <poll.h>
+
+#include <chrono>
+#include <csignal>
+#include <future>
+#include <random>
+
+#include "base/digest.hpp"
+#include "end_to_end/image_test.hpp"
+#include "support/program.hpp"
+
+namespace ingot::test {
+namespace {
+
+/// Builds in a tmpfs of $1 bytes, and moves the store and the outputs to their usual places.
+constexpr const char* on_a_small_disk = R"(
+    mkdir -p ../small; mount -t tmpfs -o "size=$1" small ../small
+    "$0" build --store ../small/store --output ../small/output; status=$?
+    test ! -d ../small/store || cp -a ../small/store ../store
+    test ! -d ../small/output || { mkdir output; cp -a ../small/output output/ingot; }
+    exit $status)";
+
+/// Injects faults into builds of one project. A seed picks each fault's place and moment.
+class Faults : public ImageTest {
+protected:
+    struct Kind {
+        std::string name;
+        std::function<std::vector<ProcessResult>()> inject;
+    };
+
+    Faults() {
+        bench.publish({});
+        outdated_index_ = read_file(bench.repository() / index_);
+        std::string noise(1'200'000, 0);
+        for (char& byte : noise) byte = static_cast<char>(random_());
+        write_file(bench.repository() / "data.tar.gz",
+                   compress(tar_bytes({{"data", noise.substr(0, 90'000)}}), Compression::gz));
+        install({{.name = "app",
+                  .scripts = {{"postinst", "sha256sum /opt/app >/by-script"}},
+                  .files = {{.path = "/opt/app", .text = noise}},
+                  .data_compression = Compression::xz}},
+                fmt::format(R"(formats = ["tar", "oci"]
+sources.data.url = "{}/data.tar.gz"
+files."/srv/".from = "stage:s/"
+stages.s = {{ inputs.in = "source:data/", run = "cp in/data /out" }}
+hooks.h.run = "cat /opt/app /srv/data >/by-hook")",
+                            bench.server().url()));
+        write_file(bench.root() / "settings.toml", "timeout = 1\nretries = 1\n");
+        const auto start = std::chrono::steady_clock::now();
+        ingot({"build"});
+        duration_ = std::chrono::duration_cast<std::chrono::milliseconds>(
+            std::chrono::steady_clock::now() - start);
+        sums_ = read_file(output("SHA256SUMS"));
+        footprint_ =
+            std::stoull(output_of({"du", "--summarize", "--block-size=1", bench.store()})) +
+            fs::file_size(output("rootfs.tar"));
+    }
+
+    std::vector<Kind> network_faults() {
+        const std::string page = "<!DOCTYPE html><title>Sign in</title>";
+        return {
+            {"stall",
+             [&] {
+                 return from_the_server(
+                     {.cut_after = below(200), .stall = true, .ignore_range = true});
+             }},
+            {"truncation",
+             [&] { return from_the_server({.cut_after = below(200), .ignore_range = true}); }},
+            {"429",
+             [&] {
+                 return from_the_server({.status = 429, .headers = {{"Retry-After", "0"}}});
+             }},
+            {"5xx", [&] { return from_the_server({.status = 500 + static_cast<int>(below(5))}); }},
+            {"mid-sync",
+             [&] { return from_the_server({.body = outdated_index_}, "*/Packages.gz"); }},
+            {"HTML page", [=, this] {
+                 return from_the_server({.headers = {{"Content-Type", "text/html"}}, .body = page},
+                                        "*.deb");
+             }}};
+    }
+
+    std::vector<Kind> host_faults() {
+        return {
+            {"full disk", [&] { return std::vector{with_a_full_disk()}; }},
+            {"damaged store", [&] { return std::vector{with_a_damaged_store()}; }},
+            {"SIGINT", [&] { return std::vector{signalled(SIGINT, below(duration_.count()))}; }},
+            {"SIGKILL", [&] { return std::vector{signalled(SIGKILL, below(duration_.count()))}; }},
+            {"builds at once", [&] { return at_once(); }}};
+    }
+
+    /// Injects `count` faults, the kinds in turn, and prints how the builds ended.
+    void campaign(const std::vector<Kind>& kinds, std::size_t count) {
+        std::map<std::string, std::map<int, int>> endings;
+        for (std::size_t seed = 0; seed < count && !HasFailure(); ++seed) {
+            const Kind& kind = kinds[seed % kinds.size()];
+            random_.seed(seed);
+            fs::remove_all(bench.path("output"));
+            if (kind.name != "damaged store") fs::remove_all(bench.store());
+            if (below(2) == 0) fs::remove(bench.path("ingot.lock"));
+            const std::vector<ProcessResult> results = kind.inject();
+            SCOPED_TRACE(fmt::format("seed {}, {}: {}", seed, kind.name, detail_));
+            for (const ProcessResult& result : results) {
+                ++endings[kind.name][result.status];
+                expect_a_fair_ending(result);
+            }
+            expect_nothing_left();
+            const ProcessResult next = bench.ingot({"build"});
+            ASSERT_EQ(next.status, 0) << next.errors;
+            expect_a_fair_ending(next);
+        }
+        for (const auto& [name, statuses] : endings) {
+            for (const auto& [status, times] : statuses)
+                fmt::print("{}: {} with status {}\n", name, times, status);
+        }
+    }
+
+private:
+    std::uint64_t below(std::uint64_t bound) { return random_() % bound; }
+
+    /// The reply for one file is `fault`, either once or for the whole build.
+    std::vector<ProcessResult> from_the_server(const Fault& fault, std::string glob = {}) {
+        const Strings files = {"*/InRelease", "*/Packages.gz", "*/app_*", "*/fixture-base_*",
+                               "/data.*"};
+        if (glob.empty()) glob = files[below(files.size())];
+        if (glob == files[0] || glob == files[1]) fs::remove(bench.path("ingot.lock"));
+        const bool lasts = below(2) == 0;
+        detail_ = glob + (lasts ? ", always" : ", once");
+        int injected = 0;
+        bench.server().intercept([&](const Request& request) {
+            return glob_match(glob, request.path) && (injected++ == 0 || lasts) ? fault : Fault{};
+        });
+        const ProcessResult result = bench.ingot({"build"});
+        bench.server().intercept({});
+        EXPECT_GT(injected, 0) << detail_;
+        return {result};
+    }
+
+    ProcessResult with_a_full_disk() {
+        detail_ = std::to_string(4096 + below(footprint_ - 4096));
+        ProcessResult result = bench.run(
+            as_root({"unshare", "--mount", "sh", "-c", on_a_small_disk, bench.program(), detail_}));
+        if (result.status != 0) {
+            EXPECT_THAT(result.errors, HasSubstr("No space left")) << detail_;
+        }
+        return result;
+    }
+
+    /// Spoils one file of a full store, and empties shelves whose entries would spare its use.
+    ProcessResult with_a_damaged_store() {
+        for (const char* shelf : {"blobs", "steps", "stages", "unpacked"}) {
+            if (below(3) == 0) fs::remove_all(bench.store() / shelf);
+        }
+        std::map<fs::path, std::vector<fs::path>> shelves;
+        for (const auto& entry : fs::recursive_directory_iterator(bench.store())) {
+            if (entry.is_symlink() || !entry.is_regular_file() || entry.file_size() == 0) continue;
+            shelves[*entry.path().lexically_relative(bench.store()).begin()].push_back(entry);
+        }
+        std::vector<fs::path> files = std::next(shelves.begin(), below(shelves.size()))->second;
+        std::ranges::sort(files);
+        const fs::path file = files[below(files.size())];
+        std::string bytes = read_file(file);
+        const std::uint64_t at = below(bytes.size());
+        const std::uint64_t way = below(3);
+        detail_ = fmt::format("{} at {}, in way {}", file.native(), at, way);
+        bytes[at] ^= 1;
+        fs::permissions(file, fs::perms::owner_write, fs::perm_options::add);
+        if (way == 0) write_file(file, bytes);
+        if (way == 1) fs::resize_file(file, at);
+        if (way == 2) fs::remove(file);
+        return bench.ingot({"build"});
+    }
+
+    /// On odd milliseconds the signal goes to the program alone, and otherwise to its group.
+    ProcessResult signalled(int signal, std::uint64_t milliseconds) {
+        detail_ = fmt::format("{}.{:03}", milliseconds / 1000, milliseconds % 1000) + "1";
+        return bench.run({"timeout", milliseconds % 2 == 1 ? "--foreground" : "--verbose",
+                          "--preserve-status", "-s", std::to_string(signal), detail_,
+                          bench.program(), "build", "--store", bench.store()});
+    }
+
+    /// Three builds share the store, the lock and the output folder, and one is killed.
+    std::vector<ProcessResult> at_once() {
+        const auto build = [&] { return bench.ingot({"build"}); };
+        std::future<ProcessResult> first = std::async(std::launch::async, build);
+        std::future<ProcessResult> second = std::async(std::launch::async, build);
+        const ProcessResult killed = signalled(SIGKILL, below(duration_.count()));
+        std::vector<ProcessResult> results = {first.get(), second.get()};
+        for (const ProcessResult& result : results) EXPECT_EQ(result.status, 0) << result.errors;
+        results.push_back(killed);
+        return results;
+    }
+
+    /// The right image; or an error or a signal, and no checksums of anything else.
+    void expect_a_fair_ending(const ProcessResult& result) {
+        ASSERT_THAT(result.status, testing::AnyOf(0, 3, 128 + SIGINT, 128 + SIGKILL))
+            << result.errors;
+        if (result.status == 3) {
+            EXPECT_THAT(result.errors, HasSubstr("error: "));
+            if (!environment_variable("INGOT_TEST_SHOW_ERRORS").empty())
+                fmt::print("{}", result.errors.substr(result.errors.find("error: ")));
+        }
+        if (result.status != 0 && !fs::exists(output("SHA256SUMS"))) return;
+        EXPECT_EQ(read_file(output("SHA256SUMS")), sums_);
+        EXPECT_EQ(
+            run_process({"sha256sum", "--check", "SHA256SUMS"}, {.directory = output()}).status, 0);
+        for (const fs::path blob : fs::directory_iterator(output("oci/blobs/sha256"))) {
+            EXPECT_EQ(Digest::of_file(blob).hex(), blob.filename());
+        }
+    }
+
+    void expect_nothing_left() {
+        const std::string mark = bench.root().filename();
+        for (int turn = 0; turn < 6000 && !processes_with(mark).empty(); ++turn)
+            poll(nullptr, 0, 10);
+        EXPECT_THAT(processes_with(mark), IsEmpty());
+        EXPECT_THAT(read_file("/proc/self/mounts"), Not(HasSubstr(mark)));
+    }
+
+    const std::string index_ = "dists/bookworm/main/binary-amd64/Packages.gz";
+    std::string outdated_index_;
+    std::string sums_;
+    std::chrono::milliseconds duration_{};
+    std::uint64_t footprint_ = 0;
+    std::mt19937_64 random_;
+    /// The latest fault's place and moment.
+    std::string detail_;
+};
+
+TEST_F(Faults, OfTheNetworkEndInTheRightImageOrAnError) {
+    campaign(network_faults(), 6);
+}
+
+TEST_F(Faults, OfTheHostEndInTheRightImageOrAnError) {
+    campaign(host_faults(), 5);
+}
+
+TEST_F(Faults, DISABLED_SixtyOfTheNetwork) {
+    campaign(network_faults(), 60);
+}
+
+TEST_F(Faults, DISABLED_AHundredAndFortyOfTheHost) {
+    campaign(host_faults(), 140);
+}
+
+}  // namespace
+}  // namespace ingot::test
