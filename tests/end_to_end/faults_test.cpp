@@ -204,7 +204,7 @@ private:
         EXPECT_EQ(read_file(output("SHA256SUMS")), sums_);
         EXPECT_EQ(
             run_process({"sha256sum", "--check", "SHA256SUMS"}, {.directory = output()}).status, 0);
-        for (const fs::path blob : fs::directory_iterator(output("oci/blobs/sha256"))) {
+        for (const fs::path& blob : fs::directory_iterator(output("oci/blobs/sha256"))) {
             EXPECT_EQ(Digest::of_file(blob).hex(), blob.filename());
         }
     }

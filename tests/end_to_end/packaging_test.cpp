@@ -44,7 +44,7 @@ TEST_F(Packaging, InstallsAProgramThatRunsAndItsDocuments) {
         {"schema", "ingot/ingot.schema.json"}};
     for (const auto& [what, file] : generated)
         EXPECT_EQ(read_file(share / file), ingot({"generate", what}));
-    for (const fs::path manifest : fs::directory_iterator(share / "doc/ingot/manifests")) {
+    for (const fs::path& manifest : fs::directory_iterator(share / "doc/ingot/manifests")) {
         if (manifest.extension() == ".toml") ingot({"show", manifest});
     }
     EXPECT_THAT(refusal(2, {"generate", "fish"}), HasSubstr("man, bash, zsh or schema"));

@@ -58,7 +58,8 @@ TEST(JsonSchema, AgreesWithTheParserOnEveryKeyAndKindOfValue) {
 
 TEST(JsonSchema, AcceptsTheShippedManifests) {
     Strings documents;
-    for (const fs::path file : fs::recursive_directory_iterator(source_directory() / "manifests")) {
+    for (const fs::path& file :
+         fs::recursive_directory_iterator(source_directory() / "manifests")) {
         if (file.extension() == ".toml") documents.push_back(read_file(file));
     }
     ASSERT_GT(documents.size(), 10U);
