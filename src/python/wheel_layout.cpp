@@ -59,10 +59,7 @@ std::string shebang(const InstallScheme& scheme) {
 
 Node script_for(const Node& file, const InstallScheme& scheme, const Contents& contents) {
     constexpr std::string_view placeholder = "#!python";
-    if (file.content.size < placeholder.size()) return file;
-    Content start = file.content;
-    start.size = placeholder.size();
-    if (contents.read(start) != placeholder) return file;
+    if (!contents.starts_with(file.content, placeholder)) return file;
     std::string text = contents.read(file.content);
     const std::size_t end = text.find('\n');
     text.replace(0, end == std::string::npos ? end : end + 1, shebang(scheme));

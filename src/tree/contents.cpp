@@ -35,6 +35,14 @@ void Contents::stream(const Content& content, const Sink& sink) const {
     }
 }
 
+bool Contents::starts_with(const Content& content, std::string_view prefix) const {
+    if (content.size < prefix.size()) return false;
+    std::string start;
+    open(content).read_range(content.offset(), prefix.size(),
+                             [&](std::string_view piece) { start += piece; });
+    return start == prefix;
+}
+
 std::string Contents::read(const Content& content) const {
     std::string text;
     stream(content, [&](std::string_view piece) { text += piece; });

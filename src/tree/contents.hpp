@@ -20,6 +20,7 @@ public:
     /// Checks the hash after the last piece, so keep nothing from a call that throws.
     void stream(const Content& content, const Sink& sink) const;
     [[nodiscard]] std::string read(const Content& content) const;
+    [[nodiscard]] bool starts_with(const Content& content, std::string_view prefix) const;
     /// The text of the file that `path` leads to; nothing if that is no regular file.
     [[nodiscard]] std::optional<std::string> read(const Tree& tree, std::string_view path) const;
 

@@ -264,8 +264,10 @@ TEST(Catalog, FindsArchitecturesByAlias) {
 // Locks name these revisions. To change a fragment, add a revision and a row.
 TEST(Catalog, ReleasedFragmentsNeverChange) {
     const std::map<std::string, std::string> released = {
+        {"cloud-init@1", "aa452acad5196dfc4a9437a57b8b590da44b08d174308a0635912779de6f547d"},
         {"cuda-distro@1", "7b1746ae8ea41c1099ba29f9bcefb5843c21de6cb01c2bc73307a6f897217fc9"},
         {"cuda-nvidia@1", "35f69bc0be28a6908a1354400a560ef0cbaaae653da9b0c8a1287f94d9cf1bf2"},
+        {"node@1", "ae02cf22b4d3a8c4ef932fc172c55e3104527e18e081af8788276d50d0be89ad"},
         {"nvidia-container@1", "c129b0ac34e8b7439347034f87a7d0e38c55e2577298c2f4390476ac6df5226c"},
         {"slim@1", "12ed4dbd16335a340579770841f0222a1aca342e5dedfd96b983c09e8e126c81"},
         {"tensorflow-build@1", "246c57b9e0d15ca2c9e89912a2861d05e572ab6099f889cf46217d6434daa8b7"},

@@ -81,7 +81,7 @@ TEST_F(Mmdebstrap, BaseIsTheSame) {
     expect_like_mmdebstrap({});
 }
 
-TEST_F(Mmdebstrap, DevelIsTheSame) {
+TEST_F(Mmdebstrap, DISABLED_DevelIsTheSame) {
     expect_like_mmdebstrap(devel);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/digest.hpp"
 #include "base/json.hpp"
+#include "support/downloads.hpp"
 #include "support/program.hpp"
 #include "support/registry.hpp"
 #include "support/relay.hpp"
@@ -49,14 +50,12 @@ protected:
     }
 
     /// Has skopeo fetch and hash every blob of every architecture.
-    [[nodiscard]] ProcessResult pull(const std::string& name,
-                                     Strings words = {"--insecure-policy"}) const {
-        words.insert(words.begin(), "skopeo");
-        words.insert(words.end(), {"copy", "--all", "--remove-signatures", "--authfile", logins(),
-                                   "--src-cert-dir", registry.certificate().parent_path(),
-                                   "docker://" + registry.reference(name), "dir:pulled"});
+    [[nodiscard]] ProcessResult pull(const std::string& name) const {
         fs::remove_all(bench.path("pulled"));
-        return bench.run(words);
+        return bench.run({"skopeo", "--insecure-policy", "copy", "--all", "--remove-signatures",
+                          "--authfile", logins(), "--src-cert-dir",
+                          registry.certificate().parent_path(),
+                          "docker://" + registry.reference(name), "dir:pulled"});
     }
 
     [[nodiscard]] std::size_t uploads() const {
@@ -131,24 +130,26 @@ TEST_F(Push, ACutLeavesNoTagAndTheNextPushSucceeds) {
     EXPECT_EQ(digest_of(read_file(bench.path("pulled/manifest.json"))), digest);
 }
 
-TEST_F(Push, SkopeoAcceptsTheSignatureOfTheRightKeyAlone) {
+TEST_F(Push, CosignAcceptsTheSignatureOfTheRightKeyAlone) {
+    const std::optional<fs::path> cosign = conda_package("cosign", "2.5.0");
+    if (!cosign) GTEST_SKIP() << no_micromamba;
     for (const std::string name : {"right", "wrong"}) {
         output_of({"openssl", "genpkey", "-algorithm", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
                    "-out", bench.path(name + ".pem")});
         output_of({"openssl", "pkey", "-in", bench.path(name + ".pem"), "-pubout", "-out",
                    bench.path(name + ".pub")});
-        write_file(bench.path(name + ".json"),
-                   fmt::format(R"({{"default": [{{"type": "sigstoreSigned", "keyPath": "{}"}}]}})",
-                               bench.path(name + ".pub").native()));
     }
-    write_file(bench.path("registries.d/all.yaml"),
-               "default-docker: {use-sigstore-attachments: true}\n");
-    push({"--sign", "right.pem", registry.reference("app:1")});
-    const ProcessResult right =
-        pull("app:1", {"--policy", "right.json", "--registries.d", "registries.d"});
+    const auto verify = [&](const std::string& key) {
+        return bench.run({*cosign / "bin/cosign", "verify", "--offline", "--insecure-ignore-tlog",
+                          "--key", key, registry.reference("app:1")},
+                         {{"SSL_CERT_FILE", registry.certificate()}});
+    };
+    const std::string digest =
+        push({"--sign", "right.pem", registry.reference("app:1")}).at(0).at("digest").string();
+    const ProcessResult right = verify("right.pub");
     EXPECT_EQ(right.status, 0) << right.errors;
-    EXPECT_THAT(pull("app:1", {"--policy", "wrong.json", "--registries.d", "registries.d"}).errors,
-                HasSubstr("Source image rejected"));
+    EXPECT_THAT(right.output, HasSubstr(digest));
+    EXPECT_THAT(verify("wrong.pub").errors, HasSubstr("no matching signatures"));
 
     const std::size_t before = uploads();
     push({"--sign", "right.pem", registry.reference("app:1")});

@@ -18,7 +18,9 @@ given = json.load(sys.stdin)
 jsonschema.Draft7Validator.check_schema(given["schema"])
 validator = jsonschema.Draft7Validator(given["schema"])
 for text in given["documents"]:
-    print(int(validator.is_valid(tomllib.loads(text))))
+    # Editors show a date to a schema as a string.
+    document = json.loads(json.dumps(tomllib.loads(text), default=str))
+    print(int(validator.is_valid(document)))
 )";
 
 Strings schema_verdicts(const Strings& documents) {
@@ -41,8 +43,8 @@ TEST(JsonSchema, AgreesWithTheParserOnEveryKeyAndKindOfValue) {
     Strings documents;
     for (const SchemaKey& key : manifest_schema().subspan(1)) {
         for (const char* value :
-             {"true", "false", "1", "1.5", "'a'", "'a b'", "[]", "['a', 1]", "[true]", "[['a']]",
-              "{}", "{ unknown = [true] }", "{ other = 'a' }"}) {
+             {"true", "false", "1", "2020-01-31", "'a'", "'a b'", "[]", "['a', 1]", "[true]",
+              "[['a']]", "{}", "{ unknown = [true] }", "{ other = 'a' }"}) {
             const std::string line =
                 fmt::format("{} = {}", replace_all(std::string(key.path), "*", "name"), value);
             documents.insert(documents.end(), {line, "variants.v." + line});

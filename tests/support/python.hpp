@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "support/downloads.hpp"
 #include "support/workbench.hpp"
 
 namespace ingot::test {
@@ -17,11 +18,6 @@ const std::string& fixture_python_version();
 /// that is another name. It has Debian's dist-packages folders on its path. Nothing where
 /// micromamba is absent: skip with `no_micromamba`.
 std::optional<Deb> old_python(const std::string& version, const std::string& package);
-inline constexpr const char* no_micromamba = "micromamba, which fetches old Pythons, is absent";
-
-/// A folder that lasts between test runs, which `fill` is given once: `name` under
-/// $INGOT_TEST_CACHE, or under ~/.cache/ingot-tests.
-fs::path cached_folder(const std::string& name, const std::function<void(const fs::path&)>& fill);
 
 /// One file of a Python index.
 struct IndexFile {

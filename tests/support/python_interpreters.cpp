@@ -1,6 +1,4 @@
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 
 #include <algorithm>
 
@@ -94,13 +92,10 @@ const Deb& fixture_python() {
 }
 
 std::optional<Deb> old_python(const std::string& version, const std::string& package) {
-    if (run_process({"sh", "-c", "command -v micromamba"}).status != 0) return std::nullopt;
+    const std::optional<fs::path> installed = conda_package("python", version);
+    if (!installed) return std::nullopt;
+    const fs::path& prefix = *installed;
     const std::string name = "python" + version;
-    const fs::path prefix = cached_folder(name, [&](const fs::path& folder) {
-        fs::remove(folder);
-        output_of({"micromamba", "create", "--yes", "--quiet", "--prefix", folder,
-                   "--override-channels", "--channel", "conda-forge", "python=" + version});
-    });
     // Each has libraries of its own, which it finds relative to itself.
     const fs::path place = "/opt/" + name;
     Deb deb = uncompressed_deb(package, version);
@@ -115,23 +110,6 @@ std::optional<Deb> old_python(const std::string& version, const std::string& pac
     deb.files.push_back({.path = "/usr/bin/" + name, .link = place / "bin" / name});
     if (package != name) deb.files.push_back({.path = "/usr/bin/" + package, .link = name});
     return deb;
-}
-
-fs::path cached_folder(const std::string& name, const std::function<void(const fs::path&)>& fill) {
-    fs::path cache = environment_variable("INGOT_TEST_CACHE");
-    if (cache.empty()) cache = fs::path(environment_variable("HOME")) / ".cache/ingot-tests";
-    fs::create_directories(cache);
-    // Tests run side by side. The lock file stays empty until the folder is complete.
-    const File lock = File::open(cache / (name + ".lock"), O_RDWR | O_CREAT);
-    checked(flock(lock.descriptor(), LOCK_EX), "lock", lock.name());
-    fs::path folder = cache / name;
-    if (lock.size() == 0 || !fs::exists(folder)) {
-        fs::remove_all(folder);
-        fs::create_directory(folder);
-        fill(folder);
-        lock.write("complete\n");
-    }
-    return folder;
 }
 
 }  // namespace ingot::test
