@@ -106,12 +106,15 @@ protected:
     /// Changes to a store that has only this one's files and the result of compiling modules.
     void keep_only_the_compile() {
         const fs::path next = next_store_.emplace(store.parent_path()).path();
-        here({"cp", "-al", store / "downloads", store / "unpacked", store / "packs", next});
-        for (const std::string& name : list_directory(store / "steps")) {
-            const std::string step = read_file(store / "steps" / name);
+        const fs::path shelves = store / "v1";
+        fs::create_directory(next / "v1");
+        here({"cp", "-al", shelves / "downloads", shelves / "unpacked", shelves / "packs",
+              next / "v1"});
+        for (const std::string& name : list_directory(shelves / "steps")) {
+            const std::string step = read_file(shelves / "steps" / name);
             if (step.find("/var/lib/dkms/") != std::string::npos &&
                 step.find("/etc/passwd") == std::string::npos) {
-                write_file(next / "steps" / name, step);
+                write_file(next / "v1/steps" / name, step);
             }
         }
         store = next;

@@ -148,13 +148,14 @@ private:
 
     /// Spoils one file of a full store, and empties shelves whose entries would spare its use.
     ProcessResult with_a_damaged_store() {
+        const fs::path top = bench.store() / "v1";
         for (const char* shelf : {"blobs", "steps", "stages", "unpacked"}) {
-            if (below(3) == 0) fs::remove_all(bench.store() / shelf);
+            if (below(3) == 0) fs::remove_all(top / shelf);
         }
         std::map<fs::path, std::vector<fs::path>> shelves;
-        for (const auto& entry : fs::recursive_directory_iterator(bench.store())) {
+        for (const auto& entry : fs::recursive_directory_iterator(top)) {
             if (entry.is_symlink() || !entry.is_regular_file() || entry.file_size() == 0) continue;
-            shelves[*entry.path().lexically_relative(bench.store()).begin()].push_back(entry);
+            shelves[*entry.path().lexically_relative(top).begin()].push_back(entry);
         }
         std::vector<fs::path> files = std::next(shelves.begin(), below(shelves.size()))->second;
         std::ranges::sort(files);
