@@ -139,13 +139,4 @@ void require_subordinate_ids() {
     subordinate_map("gid", getegid());
 }
 
-bool can_own(std::uint32_t uid, std::uint32_t gid) {
-    const auto has = [](std::string_view kind, std::uint64_t id) {
-        const IdMap map = identity_map(kind);
-        return std::any_of(map.begin(), map.end(),
-                           [&](const IdRange& range) { return id - range.inside < range.count; });
-    };
-    return has("uid", uid) && has("gid", gid);
-}
-
 }  // namespace ingot

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-
 namespace ingot {
 
 /// Moves this process into user and mount namespaces of its own, in which it is root. An ordinary
@@ -12,8 +10,5 @@ void enter_namespaces();
 
 /// Throws, naming the fix, unless this user has the subordinate ids that images need.
 void require_subordinate_ids();
-
-/// Whether a file can be given this owner in the current user namespace.
-bool can_own(std::uint32_t uid, std::uint32_t gid);
 
 }  // namespace ingot
