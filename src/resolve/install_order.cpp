@@ -38,7 +38,7 @@ std::string installed_stanza(const LockedPackage& package) {
 /// Even if that is a downgrade, or the version that is installed.
 void mark_offered(pkgDepCache& cache, const AptPackage& package) {
     for (AptVersion version = package.VersionList(); !version.end(); ++version) {
-        if (version != package.CurrentVer()) cache.SetCandidateVersion(version);
+        if (version.Index() != package.CurrentVer().Index()) cache.SetCandidateVersion(version);
     }
     cache.MarkInstall(package, false);
     if (!cache[package].Install()) cache.SetReInstall(package, true);
