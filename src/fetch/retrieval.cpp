@@ -59,7 +59,15 @@ std::optional<Fetched> Retrieval::run() {
 std::optional<Fetched> Retrieval::read_from(const Location& location, Draft& draft) {
     location_ = location;
     version_ = {};
-    return read_verified({.url = context_.transport.url_of(location)}, draft);
+    is_web_page_ = false;
+    try {
+        return read_verified({.url = context_.transport.url_of(location)}, draft);
+    } catch (const MismatchError& error) {
+        if (!is_web_page_) throw;
+        throw MismatchError(
+            fmt::format("{}. It is a web page, as a proxy or a login portal sends", error.what()),
+            error.remedy());
+    }
 }
 
 std::optional<Fetched> Retrieval::search_fallbacks(Draft& draft,
@@ -153,6 +161,10 @@ TransferResult Retrieval::read_once(Transfer transfer, Draft& draft) {
         if (offset != draft.size()) draft.clear();
     };
     transfer.sink = [&](std::string_view bytes) {
+        if (draft.size() == 0) {
+            is_web_page_ =
+                glob_match("<@(!doctype html|html)*", to_lower(trim(bytes).substr(0, 16)));
+        }
         if (draft.size() + bytes.size() > download_.size.value_or(size_limit_)) {
             draft.clear();
             throw_too_big(transfer.url);

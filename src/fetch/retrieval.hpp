@@ -63,6 +63,8 @@ private:
     std::uint64_t furthest_ = 0;
     Validators version_;
     std::string last_url_;
+    /// Whether the latest reply began as HTML does.
+    bool is_web_page_ = false;
 };
 
 }  // namespace ingot

@@ -75,18 +75,23 @@ hooks.h.run = "cat /opt/app /srv/data >/by-hook")",
             {"mid-sync",
              [&] { return from_the_server({.body = outdated_index_}, "*/Packages.gz"); }},
             {"HTML page", [=, this] {
-                 return from_the_server({.headers = {{"Content-Type", "text/html"}}, .body = page},
-                                        "*.deb");
+                 std::vector<ProcessResult> results = from_the_server(
+                     {.headers = {{"Content-Type", "text/html"}}, .body = page}, "*.deb");
+                 EXPECT_THAT(results.front().errors, HasSubstr("It is a web page"));
+                 return results;
              }}};
     }
 
     std::vector<Kind> host_faults() {
-        return {
-            {"full disk", [&] { return std::vector{with_a_full_disk()}; }},
-            {"damaged store", [&] { return std::vector{with_a_damaged_store()}; }},
-            {"SIGINT", [&] { return std::vector{signalled(SIGINT, below(duration_.count()))}; }},
-            {"SIGKILL", [&] { return std::vector{signalled(SIGKILL, below(duration_.count()))}; }},
-            {"builds at once", [&] { return at_once(); }}};
+        return {{"full disk",
+                 [&] {
+                     return until_it_strikes(
+                         footprint_, [&](std::uint64_t bytes) { return with_a_full_disk(bytes); });
+                 }},
+                {"damaged store", [&] { return std::vector{with_a_damaged_store()}; }},
+                {"SIGINT", [&] { return interrupted(SIGINT); }},
+                {"SIGKILL", [&] { return interrupted(SIGKILL); }},
+                {"builds at once", [&] { return at_once(); }}};
     }
 
     /// Injects `count` faults, the kinds in turn, and prints how the builds ended.
@@ -136,8 +141,24 @@ private:
         return {result};
     }
 
-    ProcessResult with_a_full_disk() {
-        detail_ = std::to_string(4096 + below(footprint_ - 4096));
+    /// Builds with some of `plenty`, and then with half as much until that is too little.
+    std::vector<ProcessResult> until_it_strikes(
+        std::uint64_t plenty, const std::function<ProcessResult(std::uint64_t)>& build) {
+        for (std::uint64_t amount = below(plenty);; amount /= 2) {
+            const ProcessResult result = build(amount);
+            if (result.status != 0 || amount == 0) return {result};
+            fs::remove_all(bench.store());
+            fs::remove_all(bench.path("output"));
+        }
+    }
+
+    std::vector<ProcessResult> interrupted(int signal) {
+        return until_it_strikes(duration_.count(),
+                                [&](std::uint64_t time) { return signalled(signal, time); });
+    }
+
+    ProcessResult with_a_full_disk(std::uint64_t bytes) {
+        detail_ = std::to_string(4096 + bytes);
         ProcessResult result = bench.run(
             as_root({"unshare", "--mount", "sh", "-c", on_a_small_disk, bench.program(), detail_}));
         if (result.status != 0) {
@@ -242,6 +263,10 @@ TEST_F(Faults, DISABLED_SixtyOfTheNetwork) {
 
 TEST_F(Faults, DISABLED_AHundredAndFortyOfTheHost) {
     campaign(host_faults(), 140);
+}
+
+TEST_F(Faults, DISABLED_AHundredMoreOfTheStore) {
+    campaign({host_faults()[1]}, 100);
 }
 
 }  // namespace
