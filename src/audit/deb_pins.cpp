@@ -7,6 +7,7 @@
 
 #include "audit/pins.hpp"
 #include "inventory/versions.hpp"
+#include "manifest/project.hpp"
 #include "resolve/indexes.hpp"
 
 namespace ingot {
@@ -130,12 +131,10 @@ void judge_deb_pin(Audit& audit, const LockedPackage& package, const std::string
     }
 }
 
-}  // namespace
-
-void audit_deb_pins(Audit& audit, const LockedImage& lock, const Manifest& manifest,
-                    Fetcher& fetcher, Store& store, Reporter& reporter, std::int64_t now) {
+/// `roots` take their debs from the repositories of `manifest`. The first holds their keys.
+void audit_deb_roots(Audit& audit, const std::vector<PinnedRoot>& roots, const Manifest& manifest,
+                     Fetcher& fetcher, Store& store, Reporter& reporter, std::int64_t now) {
     DebMarket market;
-    const std::vector<PinnedRoot> roots = pinned_roots(lock);
     for (const PinnedRoot& root : roots) {
         for (const LockedPackage& package : root.lock->packages) market.offers[package.name];
     }
@@ -145,7 +144,7 @@ void audit_deb_pins(Audit& audit, const LockedImage& lock, const Manifest& manif
     for (const Repo& repo : manifest.repos) {
         today.repos = {repo};
         try {
-            read_repository(audit, lock, today, repo, fetcher, store, now, market);
+            read_repository(audit, *roots.front().lock, today, repo, fetcher, store, now, market);
         } catch (const Error& error) {
             market.silent[repo.id] =
                 fmt::format("repository `{}` could not be read: {}", repo.id, error.what());
@@ -162,6 +161,20 @@ void audit_deb_pins(Audit& audit, const LockedImage& lock, const Manifest& manif
             }
         }
     }
+}
+
+}  // namespace
+
+void audit_deb_pins(Audit& audit, const LockedImage& lock, const Manifest& manifest,
+                    Fetcher& fetcher, Store& store, Reporter& reporter, std::int64_t now) {
+    std::vector<PinnedRoot> own;
+    std::vector<PinnedRoot> tools;
+    for (const PinnedRoot& root : pinned_roots(lock)) {
+        (root.lock->stage == tools_stage_name ? tools : own).push_back(root);
+    }
+    audit_deb_roots(audit, own, manifest, fetcher, store, reporter, now);
+    if (tools.empty()) return;
+    audit_deb_roots(audit, tools, tools_root(manifest.arch), fetcher, store, reporter, now);
 }
 
 }  // namespace ingot

@@ -126,6 +126,16 @@ TEST_F(Upkeep, DebsAreComparedWithTodaysIndexesBySource) {
                     HasSubstr("? [loose] updates are unknown")));
 }
 
+TEST_F(Upkeep, TheFormatsToolsAreComparedWithTheirOwnRelease) {
+    add_repo("debian", {.debs = {{.name = "a"}}});
+    settings.mirrors = {{"debian", server.url() + "/debian"}, {"debian-security", server.url()}};
+    lock.packages = {pin("a", "a", "debian")};
+    lock.stages = {{.packages = {pin("tool", "tool", "debian")}, .stage = "ingot-tools"}};
+    EXPECT_THAT(audited("20270101", &manifest),
+                ElementsAre(HasSubstr("? [stage:ingot-tools/tool] updates are unknown")));
+    EXPECT_GT(server.count("/debian/dists/trixie/*"), 0U);
+}
+
 TEST_F(Upkeep, WhatCannotBeReadOrIsStaleIsNotAssessed) {
     add_repo("main", {.debs = {{.name = "a"}, {.name = "a", .version = "2"}}});
     add_repo("down", {.debs = {{.name = "b"}}});
