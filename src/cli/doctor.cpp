@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
 #include "check/host_findings.hpp"
 #include "check/host_fitness.hpp"
 #include "cli/commands.hpp"
 #include "cli/finding_report.hpp"
 #include "cli/locked_project.hpp"
 #include "lock/changes.hpp"
-#include "manifest/sources.hpp"
 
 namespace ingot {
 namespace {
@@ -48,8 +48,13 @@ public:
             require_current_lock(opened.emplace(open_project(path)));
         }
         const bool is_local = report_.empty();
+        if (!is_local && (!fs::exists(report_) || fs::is_directory(report_))) {
+            throw InputError(report_ + " is not a file",
+                             "--nvidia-smi takes what `nvidia-smi -q -x` prints.");
+        }
         const HostGpus host =
-            is_local ? probe_gpus() : parse_gpu_report(read_project_file(report_, {}), report_);
+            is_local ? probe_gpus()
+                     : parse_gpu_report(read_file_within(report_, limits::text_member), report_);
         const std::vector<HostCheck> gpus = check_gpus(host, is_local, opened.has_value());
         if (is_local) {
             add(check_building(invocation.settings().store,

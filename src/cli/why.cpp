@@ -192,7 +192,8 @@ private:
             installed += other->installed_size;
             if (other != &item) pulled.push_back(other->key);
         }
-        text_ += fmt::format("With the {} that only it pulls in", pulled.size());
+        text_ += pulled.empty() ? "By itself"
+                                : fmt::format("With the {} that only it pulls in", pulled.size());
         if (size != 0) text_ += fmt::format(", {} to download", format_bytes(size));
         if (installed != 0) text_ += fmt::format(", {} installed", format_bytes(installed));
         text_ += '\n';

@@ -104,6 +104,7 @@ TEST_F(GpuHost, DoctorReadsRealReportsOfEveryAge) {
         EXPECT_THAT(ingot({"doctor", "--nvidia-smi", folder / (file + ".xml")}),
                     testing::ContainsRegex(expected));
     }
+    EXPECT_THAT(refusal(2, {"doctor", "--nvidia-smi", folder}), HasSubstr("nvidia-smi -q -x"));
     EXPECT_THAT(refusal(2, {"doctor", "--nvidia-smi", folder / "../table-352.39.txt"}),
                 HasSubstr("nvidia-smi -q -x"));
 }
