@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/shell.hpp"
+
 namespace ingot {
 namespace {
 
@@ -29,10 +31,6 @@ bool pam_can_read(const std::string& value) {
 }
 
 }  // namespace
-
-std::string shell_quoted(const std::string& text) {
-    return "'" + replace_all(text, "'", "'\\''") + "'";
-}
 
 Variables image_environment(const std::map<std::string, EnvSpec>& env) {
     Variables variables = {{"PATH", std::string(default_path)}};

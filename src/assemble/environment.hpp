@@ -14,9 +14,6 @@ inline constexpr std::string_view default_path =
 /// element in an edited path.
 Variables image_environment(const std::map<std::string, EnvSpec>& env);
 
-/// As one word of a shell's command.
-std::string shell_quoted(const std::string& text);
-
 /// Each as NAME=VALUE.
 Strings assignments(const Variables& variables);
 

@@ -8,6 +8,7 @@
 
 #include "assemble/image_job.hpp"
 #include "assemble/kernels.hpp"
+#include "base/shell.hpp"
 #include "machine/machine_files.hpp"
 
 namespace ingot {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/shell.hpp"
+
 namespace ingot {
 namespace {
 
@@ -65,10 +67,6 @@ std::string bash_case(const Listing& listing) {
     return text + "      ;;\n";
 }
 
-std::string zsh_quoted(const std::string& text) {
-    return "'" + replace_all(text, "'", "'\\''") + "'";
-}
-
 /// The words for zsh's `_arguments`.
 std::string zsh_specs(const std::vector<Argument>& arguments) {
     std::string specs;
@@ -77,14 +75,14 @@ std::string zsh_specs(const std::vector<Argument>& arguments) {
         const std::string action =
             argument.choices.empty() ? "_files" : "(" + join(argument.choices, " ") + ")";
         if (!argument.is_flag()) {
-            specs += ' ' + zsh_quoted(fmt::format("{}:{}:{}", repeat, argument.name, action));
+            specs += ' ' + shell_quoted(fmt::format("{}:{}:{}", repeat, argument.name, action));
             continue;
         }
         const std::string help = replace_all(replace_all(argument.help, "[", "\\["), "]", "\\]");
         for (const std::string& flag : argument.spellings()) {
             specs +=
-                ' ' + zsh_quoted(fmt::format("{}{}[{}]{}", repeat, flag, help,
-                                             argument.takes_value() ? ":value:" + action : ""));
+                ' ' + shell_quoted(fmt::format("{}{}[{}]{}", repeat, flag, help,
+                                               argument.takes_value() ? ":value:" + action : ""));
         }
     }
     return specs;
@@ -110,7 +108,7 @@ std::string zsh_completion(const std::vector<Argument>& global,
     Strings described;
     std::string cases;
     for (const Listing& listing : commands) {
-        described.push_back(zsh_quoted(listing.name + ':' + listing.summary));
+        described.push_back(shell_quoted(listing.name + ':' + listing.summary));
         cases += fmt::format("      {}) _arguments $global{} ;;\n", listing.name,
                              zsh_specs(listing.command->arguments()));
     }

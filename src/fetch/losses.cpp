@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "base/shell.hpp"
+
 namespace ingot {
 namespace {
 
@@ -11,7 +13,7 @@ std::string shell_word(const std::string& word) {
     constexpr const char* plain =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-./_";
     if (word.find_first_not_of(plain) == std::string::npos) return word;
-    return "'" + replace_all(word, "'", "'\\''") + "'";
+    return shell_quoted(word);
 }
 
 std::string repair(const std::string& advice, const Strings& updates, const fs::path& manifest) {

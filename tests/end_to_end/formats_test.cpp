@@ -98,6 +98,8 @@ TEST_F(Formats, HoldTheImageAndAreChecked) {
     EXPECT_EQ(host(R"(unsquashfs -cat out/rootfs.squashfs .singularity.d/runscript >run
                       sh run; sh run other)"),
               "[a b][$c][other]");
+    EXPECT_THAT(host("unsquashfs -cat out/rootfs.squashfs '.singularity.d/env/10-*'"),
+                HasSubstr(R"(export WORDS='it'"'"'s "#1"')"));
 
     // A machine that has run has changed its disk, which must not reach the store.
     const std::string sums = read_file(path("out/SHA256SUMS"));
@@ -138,10 +140,13 @@ TEST_F(Formats, DISABLED_ApptainerRunsTheSquashfs) {
     }
     write_odd_image();
     ingot({"build", "-o", "out", "--format", "squashfs"});
-    EXPECT_EQ(host("apptainer run out/rootfs.squashfs"), "[a b][$c]");
-    EXPECT_EQ(host("apptainer exec out/rootfs.squashfs printenv WORDS LITERAL LD_LIBRARY_PATH"),
-              "it's \"#1\"\n${HOME}\n/opt/lib:/.singularity.d/libs\n");
-    EXPECT_EQ(host("apptainer exec --env WORDS=mine out/rootfs.squashfs printenv WORDS"), "mine\n");
+    EXPECT_EQ(host("apptainer run --unsquash out/rootfs.squashfs"), "[a b][$c]");
+    EXPECT_EQ(
+        host(
+            "apptainer exec --unsquash out/rootfs.squashfs printenv WORDS LITERAL LD_LIBRARY_PATH"),
+        "it's \"#1\"\n${HOME}\n/opt/lib:/.singularity.d/libs\n");
+    EXPECT_EQ(host("apptainer exec --unsquash --env WORDS=mine out/rootfs.squashfs printenv WORDS"),
+              "mine\n");
 }
 
 /// Its init says what it finds. At first boot it does what an upgrade does to /boot.
