@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -71,7 +73,7 @@ public:
     explicit PackageIndex(std::vector<IndexFile> files = {}, Tools tools = Tools::real,
                           Server::Scheme scheme = Server::Scheme::http);
 
-    /// Takes the place of what was published before. Call it between runs.
+    /// Takes the place of what was published before.
     void publish(std::vector<IndexFile> files);
     /// Makes this the default index of the bench, by the setting `python-index`.
     void serve(const Workbench& bench) const;
@@ -82,10 +84,11 @@ public:
     [[nodiscard]] Fault reply(const Request& request) const;
 
     /// False makes it an index that knows only HTML, and so no upload times.
-    bool json = true;
+    std::atomic<bool> json = true;
 
 private:
     Tools tools_;
+    mutable std::mutex mutex_;
     std::vector<IndexFile> files_;
     TemporaryDirectory nothing_;
     Server server_;
