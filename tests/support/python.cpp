@@ -175,7 +175,6 @@ PackageIndex::PackageIndex(std::vector<IndexFile> files, Tools tools, Server::Sc
 }
 
 void PackageIndex::publish(std::vector<IndexFile> files) {
-    const std::scoped_lock lock(mutex_);
     files_ = std::move(files);
     if (tools_ == Tools::none) return;
     for (const char* requirement : real_tools) files_.push_back(real_wheel(requirement));
@@ -191,7 +190,6 @@ void PackageIndex::serve(const Workbench& bench) const {
 }
 
 Fault PackageIndex::reply(const Request& request) const {
-    const std::scoped_lock lock(mutex_);
     std::vector<const IndexFile*> listed;
     for (const IndexFile& file : files_) {
         if (request.path == "/files/" + file.name) return {.body = file.bytes};

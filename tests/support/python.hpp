@@ -1,7 +1,5 @@
 #pragma once
 
-#include <atomic>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -73,7 +71,7 @@ public:
     explicit PackageIndex(std::vector<IndexFile> files = {}, Tools tools = Tools::real,
                           Server::Scheme scheme = Server::Scheme::http);
 
-    /// Takes the place of what was published before.
+    /// Takes the place of what was published before. Call it between runs.
     void publish(std::vector<IndexFile> files);
     /// Makes this the default index of the bench, by the setting `python-index`.
     void serve(const Workbench& bench) const;
@@ -84,11 +82,10 @@ public:
     [[nodiscard]] Fault reply(const Request& request) const;
 
     /// False makes it an index that knows only HTML, and so no upload times.
-    std::atomic<bool> json = true;
+    bool json = true;
 
 private:
     Tools tools_;
-    mutable std::mutex mutex_;
     std::vector<IndexFile> files_;
     TemporaryDirectory nothing_;
     Server server_;

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "support/handover.hpp"
 #include "support/program.hpp"
 
 namespace ingot::test {
@@ -125,6 +126,7 @@ struct Server::State {
         // Ranges are applied here, where a fault can change them, and not by the library.
         const_cast<httplib::Request&>(received).ranges.clear();
         Request request = describe(received);
+        const Handover handover;
         const std::lock_guard lock(mutex);
         request.status = reply(folder, request, hook ? hook(request) : Fault{}, response);
         response.status = request.status;

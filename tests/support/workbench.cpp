@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/toml.hpp"
+#include "support/handover.hpp"
 #include "support/program.hpp"
 
 namespace ingot::test {
@@ -54,6 +55,7 @@ ProcessResult Workbench::run(const Strings& arguments, const Variables& environm
     options.environment.insert(environment_.begin(), environment_.end());
     Strings words = launcher_;
     words.insert(words.end(), arguments.begin(), arguments.end());
+    const Handover handover;
     return run_process(words, options);
 }
 
