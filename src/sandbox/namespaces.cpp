@@ -13,8 +13,6 @@
 #include "base/error.hpp"
 #include "base/process.hpp"
 
-extern "C" [[gnu::weak]] void __sanitizer_sandbox_on_notify(void* arguments);
-
 namespace ingot {
 namespace {
 
@@ -109,8 +107,6 @@ void enter_user_namespace(const IdMap& uids, const IdMap& gids) {
             _exit(1);
         }
     }
-    // Only a process with one thread may do this, and ThreadSanitizer keeps one of its own.
-    if (__sanitizer_sandbox_on_notify != nullptr) __sanitizer_sandbox_on_notify(nullptr);
     if (unshare(CLONE_NEWUSER) != 0) throw_forbidden("create a user namespace");
     entered.write("1");
     if (wait_for_process(mapper) != 0) {

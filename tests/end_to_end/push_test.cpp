@@ -120,7 +120,7 @@ TEST_F(Push, ACutLeavesNoTagAndTheNextPushSucceeds) {
     relay.cut_after(1'000'000, Relay::Outage::lasting);
     const ProcessResult cut = bench.ingot({"push", relay.host() + "/app:1"});
     EXPECT_EQ(cut.status, 3);
-    EXPECT_THAT(cut.errors, HasSubstr("cannot send the blob"));
+    EXPECT_THAT(cut.errors, HasSubstr("Check the network and run again"));
     EXPECT_THAT(registry.requests(), Not(testing::Contains(HasSubstr("PUT /v2/app/manifests"))));
 
     relay.mend();
