@@ -52,6 +52,7 @@ hooks.h.run = "cat /opt/app /srv/data >/by-hook")",
         duration_ = std::chrono::duration_cast<std::chrono::milliseconds>(
             std::chrono::steady_clock::now() - start);
         sums_ = read_file(output("SHA256SUMS"));
+        output_of({"cp", "-a", bench.store(), bench.root() / "sound-store"});
         footprint_ =
             std::stoull(output_of({"du", "--summarize", "--block-size=1", bench.store()})) +
             fs::file_size(output("rootfs.tar"));
@@ -101,7 +102,7 @@ hooks.h.run = "cat /opt/app /srv/data >/by-hook")",
             const Kind& kind = kinds[seed % kinds.size()];
             random_.seed(seed);
             fs::remove_all(bench.path("output"));
-            if (kind.name != "damaged store") fs::remove_all(bench.store());
+            fs::remove_all(bench.store());
             if (below(2) == 0) fs::remove(bench.path("ingot.lock"));
             const std::vector<ProcessResult> results = kind.inject();
             SCOPED_TRACE(fmt::format("seed {}, {}: {}", seed, kind.name, detail_));
@@ -169,6 +170,7 @@ private:
 
     /// Spoils one file of a full store, and empties shelves whose entries would spare its use.
     ProcessResult with_a_damaged_store() {
+        output_of({"cp", "-a", bench.root() / "sound-store", bench.store()});
         const fs::path top = bench.store() / "v1";
         for (const char* shelf : {"blobs", "steps", "stages", "unpacked"}) {
             if (below(3) == 0) fs::remove_all(top / shelf);
