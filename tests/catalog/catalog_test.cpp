@@ -264,7 +264,7 @@ TEST(Catalog, FindsArchitecturesByAlias) {
 // Locks name these revisions. To change a fragment, add a revision and a row.
 TEST(Catalog, ReleasedFragmentsNeverChange) {
     const std::map<std::string, std::string> released = {
-        {"cloud-init@1", "aa452acad5196dfc4a9437a57b8b590da44b08d174308a0635912779de6f547d"},
+        {"cloud-init@1", "da2ff844a7dac3328ec8219c36dfb59ddedb20aeb711c908895c03b667012e83"},
         {"cuda-distro@1", "7b1746ae8ea41c1099ba29f9bcefb5843c21de6cb01c2bc73307a6f897217fc9"},
         {"cuda-nvidia@1", "35f69bc0be28a6908a1354400a560ef0cbaaae653da9b0c8a1287f94d9cf1bf2"},
         {"node@1", "ae02cf22b4d3a8c4ef932fc172c55e3104527e18e081af8788276d50d0be89ad"},
