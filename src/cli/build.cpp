@@ -6,6 +6,7 @@
 #include "cli/builder.hpp"
 #include "cli/cache_export.hpp"
 #include "cli/commands.hpp"
+#include "cli/compression_flag.hpp"
 #include "cli/image_list.hpp"
 #include "cli/several.hpp"
 #include "cli/test_report.hpp"
@@ -66,10 +67,7 @@ public:
                 {"-f,--format", "Formats to write instead of the manifest's, as F,F", &formats_,
                  format_names()},
                 {"-o,--output", "The folder for the outputs (default: output/NAME)", &output_},
-                {"--compression",
-                 "gzip or zstd, instead of the manifest's",
-                 &compression_,
-                 {"gzip", "zstd"}},
+                compression_argument(compression_),
                 {"--stage", "Build only this stage, and print where its result is", &stage_},
                 {"--sign", "Sign the checksums and provenance with this PEM key", &sign_},
                 {"--no-test", "Don't run the manifest's tests", &no_test_},

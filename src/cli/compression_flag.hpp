@@ -3,8 +3,11 @@
 #include <string>
 
 #include "base/compress.hpp"
+#include "cli/command.hpp"
 
 namespace ingot {
+
+Argument compression_argument(std::string& flag);
 
 /// What `--compression` says, or else `usual`. Throws an InputError for an unknown name.
 Compression chosen_compression(const std::string& flag, const std::string& usual = "gzip");

@@ -20,9 +20,13 @@ public:
     }
 
     int run(Invocation& invocation) override {
-        const std::string text = generated();
-        invocation.print(what_ == "schema" ? manifest_json_schema() : Value::Table{{"text", text}},
-                         text);
+        if (what_ == "schema") {
+            const Value schema = manifest_json_schema();
+            invocation.print(schema, to_json(schema, 2) + '\n');
+        } else {
+            const std::string text = generated();
+            invocation.print(Value::Table{{"text", text}}, text);
+        }
         return 0;
     }
 
@@ -32,7 +36,6 @@ private:
         if (what_ == "man") return man_page(flags.arguments(), all_commands());
         if (what_ == "bash") return bash_completion(flags.arguments(), all_commands());
         if (what_ == "zsh") return zsh_completion(flags.arguments(), all_commands());
-        if (what_ == "schema") return to_json(manifest_json_schema(), 2) + '\n';
         throw InputError(
             what_.empty() ? "say what to generate" : fmt::format("cannot generate `{}`", what_),
             "Name man, bash, zsh or schema.");

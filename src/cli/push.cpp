@@ -87,10 +87,7 @@ public:
             {"--sign", "Sign what is pushed with this PEM key, as cosign does", &sign_},
             {"--mount-from", "A repository of that registry that may have the layers", &mounts_},
             {"--plain-http", "Reach the registry without TLS", &plain_http_},
-            {"--compression",
-             "gzip or zstd, instead of the manifest's",
-             &compression_,
-             {"gzip", "zstd"}},
+            compression_argument(compression_),
             {"--no-attach", "Don't attach the SBOM and the provenance", &no_attach_},
             {"--no-test", "Don't run the manifest's tests", &no_test_},
             {"--locked", "Fail if the lock would have to change", &locked_}};
