@@ -172,11 +172,9 @@ void ArchiveReader::read_rest(const Sink& sink) {
 
 std::string ArchiveReader::read_text() {
     const std::string member = or_empty(archive_entry_pathname(state_->header));
-    std::string text;
-    read_rest(SizeLimit(fmt::format("{} in {}", member, state_->name), limits::text_member,
-                        "Tell the archive's maker.")
-                  .before([&](std::string_view piece) { text += piece; }));
-    return text;
+    SizeLimit limit(fmt::format("{} in {}", member, state_->name), limits::text_member,
+                    "Tell the archive's maker.");
+    return std::move(limit).collect([&](const Sink& sink) { read_rest(sink); });
 }
 
 void ArchiveReader::decompress(const fs::path& path, std::string name, const Sink& sink) {

@@ -31,6 +31,12 @@ Sink SizeLimit::before(Sink sink) && {
     };
 }
 
+std::string SizeLimit::collect(const std::function<void(const Sink&)>& stream) && {
+    std::string text;
+    stream(std::move(*this).before([&](std::string_view piece) { text += piece; }));
+    return text;
+}
+
 void throw_too_deep(const Origin& origin) {
     throw InputError(
         origin, fmt::format("tables and lists nest deeper than the limit of {}", limits::nesting),
@@ -38,10 +44,9 @@ void throw_too_deep(const Origin& origin) {
 }
 
 std::string read_file_within(const fs::path& path, std::uint64_t most) {
-    std::string text;
-    File::open(path).read_rest(SizeLimit(path, most, "Check that it is the right file.")
-                                   .before([&](std::string_view piece) { text += piece; }));
-    return text;
+    return SizeLimit(path, most, "Check that it is the right file.").collect([&](const Sink& sink) {
+        File::open(path).read_rest(sink);
+    });
 }
 
 }  // namespace ingot

@@ -46,6 +46,8 @@ public:
     void count(std::uint64_t bytes);
     /// Passes on what is within the limit.
     [[nodiscard]] Sink before(Sink sink) &&;
+    /// All that `stream` gives to its sink.
+    [[nodiscard]] std::string collect(const std::function<void(const Sink&)>& stream) &&;
 
 private:
     std::string name_;

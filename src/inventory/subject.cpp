@@ -55,12 +55,10 @@ public:
         if (path.extension() == ".lock" || head.find(lock_file_heading) != std::string::npos) {
             return read_locked(path, fs::path(path).replace_extension(".toml"));
         }
-        std::string text;
-        ArchiveReader::decompress(
-            path, path,
-            SizeLimit(path, limits::text_member, subject_kinds).before([&](std::string_view piece) {
-                text += piece;
-            }));
+        const std::string text =
+            SizeLimit(path, limits::text_member, subject_kinds).collect([&](const Sink& sink) {
+                ArchiveReader::decompress(path, path, sink);
+            });
         Inventory inventory = inventory_of_status(text);
         if (inventory.items.empty())
             throw InputError(path.native() + " lists no installed packages", subject_kinds);
