@@ -16,14 +16,6 @@ constexpr std::string_view trusted_certificate = "\0\0\0\2"sv;
 constexpr std::size_t header_size = 12;
 constexpr std::size_t seal_size = 20;
 
-std::string seal_of(std::string_view body) {
-    Hasher hasher(Hasher::Algorithm::sha1);
-    for (const char c : "changeit"sv) hasher.update(std::string{'\0', c});
-    hasher.update("Mighty Aphrodite");
-    hasher.update(body);
-    return hasher.finish_bytes();
-}
-
 /// Cuts off a field that starts with its big-endian length in `width` bytes.
 std::string_view take_field(std::string_view& rest, std::size_t width) {
     std::size_t length = 0;
@@ -35,11 +27,19 @@ std::string_view take_field(std::string_view& rest, std::size_t width) {
 
 }  // namespace
 
+std::string keystore_seal(std::string_view body) {
+    Hasher hasher(Hasher::Algorithm::sha1);
+    for (const char c : "changeit"sv) hasher.update(std::string{'\0', c});
+    hasher.update("Mighty Aphrodite");
+    hasher.update(body);
+    return hasher.finish_bytes();
+}
+
 std::optional<std::string> normal_keystore(std::string_view bytes, std::int64_t timestamp) {
     if (!bytes.starts_with(signature) || bytes.size() < header_size + seal_size)
         return std::nullopt;
     const std::string_view body = bytes.substr(0, bytes.size() - seal_size);
-    if (!bytes.ends_with(seal_of(body))) return std::nullopt;
+    if (!bytes.ends_with(keystore_seal(body))) return std::nullopt;
 
     std::string date(8, '\0');
     for (std::size_t i = 0; i < date.size(); ++i) {
@@ -57,7 +57,7 @@ std::optional<std::string> normal_keystore(std::string_view bytes, std::int64_t 
     }
     std::sort(entries.begin(), entries.end());
     const std::string sorted = std::string(body.substr(0, header_size)) + join(entries, "");
-    return sorted + seal_of(sorted);
+    return sorted + keystore_seal(sorted);
 }
 
 }  // namespace ingot

@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <poll.h>
 
 #include <chrono>
 #include <csignal>
@@ -110,7 +109,7 @@ hooks.h.run = "cat /opt/app /srv/data >/by-hook")",
                 ++endings[kind.name][result.status];
                 expect_a_fair_ending(result);
             }
-            expect_nothing_left();
+            expect_no_process_or_mount();
             const ProcessResult next = bench.ingot({"build"});
             ASSERT_EQ(next.status, 0) << next.errors;
             expect_a_fair_ending(next);
@@ -231,14 +230,6 @@ private:
         for (const fs::path& blob : fs::directory_iterator(output("oci/blobs/sha256"))) {
             EXPECT_EQ(Digest::of_file(blob).hex(), blob.filename());
         }
-    }
-
-    void expect_nothing_left() {
-        const std::string mark = bench.root().filename();
-        for (int turn = 0; turn < 6000 && !processes_with(mark).empty(); ++turn)
-            poll(nullptr, 0, 10);
-        EXPECT_THAT(processes_with(mark), IsEmpty());
-        EXPECT_THAT(read_file("/proc/self/mounts"), Not(HasSubstr(mark)));
     }
 
     const std::string index_ = "dists/bookworm/main/binary-amd64/Packages.gz";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gmock/gmock.h>
+#include <poll.h>
 
 #include <fstream>
 
@@ -72,6 +73,15 @@ protected:
         return result.output;
     }
 
+    /// Waits a minute at most for something that another process does.
+    static bool eventually(const std::function<bool()>& condition) {
+        for (int turn = 0; turn < 6000; ++turn) {
+            if (condition()) return true;
+            poll(nullptr, 0, 10);
+        }
+        return false;
+    }
+
     /// The ids of the host's processes whose command line holds `word`.
     static Strings processes_with(const std::string& word) {
         Strings found;
@@ -82,6 +92,13 @@ protected:
             if (words.find(word) != std::string::npos) found.push_back(id);
         }
         return found;
+    }
+
+    /// No process or mount of the bench's outlives ingot.
+    void expect_no_process_or_mount() const {
+        const std::string mark = bench.root().filename();
+        EXPECT_TRUE(eventually([&] { return processes_with(mark).empty(); }));
+        EXPECT_THAT(read_file("/proc/self/mounts"), Not(HasSubstr(mark)));
     }
 
     Workbench bench;

@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <poll.h>
 
 #include <csignal>
 #include <future>
@@ -12,15 +11,6 @@ namespace {
 class Recovery : public ImageTest {
 protected:
     Recovery() { install({app}); }
-
-    /// Waits a minute at most for something that another process does.
-    static bool eventually(const std::function<bool()>& condition) {
-        for (int turn = 0; turn < 6000; ++turn) {
-            if (condition()) return true;
-            poll(nullptr, 0, 10);
-        }
-        return false;
-    }
 
     /// Starts a build, and kills the program alone once `moment` has come.
     void kill_build_when(const std::function<bool()>& moment) {
@@ -35,8 +25,7 @@ protected:
 
     void expect_nothing_left() {
         EXPECT_FALSE(fs::exists(bench.path("output")));
-        EXPECT_TRUE(eventually([&] { return processes_with(mark).empty(); }));
-        EXPECT_THAT(read_file("/proc/self/mounts"), Not(HasSubstr(mark)));
+        expect_no_process_or_mount();
     }
 
     void expect_usable_store() {

@@ -141,14 +141,7 @@ int fuzz_services(const std::string& bytes) {
 int fuzz_binary(const std::string& bytes) {
     return count_takers([&] { parse_keyring(bytes, {}); },
                         [&] { coverage(read_fatbin(bytes), Dotted("9.0"), Dotted("12.4")); },
-                        [&] {
-                            // With the seal that a keystore needs to be read at all.
-                            Hasher seal(Hasher::Algorithm::sha1);
-                            for (const char letter : std::string_view("changeit"))
-                                seal.update(std::string{'\0', letter});
-                            seal.update("Mighty Aphrodite" + bytes);
-                            normal_keystore(bytes + seal.finish_bytes(), 0);
-                        });
+                        [&] { normal_keystore(bytes + keystore_seal(bytes), 0); });
 }
 
 }  // namespace
