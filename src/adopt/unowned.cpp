@@ -63,7 +63,7 @@ void walk_system(const ImageFiles& files, const fs::path& root, const FileVisito
     };
     WorkerPool pool(1);
     Strings unreadable;
-    for (const auto& [path, node] : files.snapshot(pool, is_elsewhere, unreadable)) {
+    for (const auto& [path, node] : files.snapshot(pool, {.skip = is_elsewhere}, unreadable)) {
         if (!node.is_directory()) visit(path, node.target);
     }
 }

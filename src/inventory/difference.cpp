@@ -149,7 +149,7 @@ std::vector<FileChange> file_changes(const Subject& before, const Subject& after
                 "--files needs two images, and there are no files in " + subject.inventory.label,
                 "Give an output folder, an OCI image, a tar file or a root directory.");
         }
-        return subject.files->snapshot(pool, nullptr, unreadable);
+        return subject.files->snapshot(pool, {}, unreadable);
     };
     Tree old_tree = snapshot(before);
     Tree new_tree = snapshot(after);

@@ -19,7 +19,7 @@
 namespace ingot {
 namespace {
 
-using Skip = std::function<bool(const std::string&)>;
+using PathTest = std::function<bool(const std::string&)>;
 
 /// How far beneath one of the running system's folders an environment is looked for.
 constexpr int live_search_depth = 8;
@@ -130,14 +130,14 @@ public:
         return folders;
     }
 
-    [[nodiscard]] Tree snapshot(WorkerPool& pool, const Skip& skip,
+    [[nodiscard]] Tree snapshot(WorkerPool& pool, const SnapshotScope& scope,
                                 Strings& unreadable) const override {
         Tree tree;
         struct stat status {};
         checked(fstat(root_.descriptor(), &status), "examine", root_.name());
         tree.put("", node_of_status(status));
-        walk("", skip, tree, unreadable);
-        hash_files(tree, pool, unreadable);
+        walk("", scope.skip, tree, unreadable);
+        hash_files(tree, scope.leave_unread, pool, unreadable);
         std::sort(unreadable.begin(), unreadable.end());
         return tree;
     }
@@ -186,7 +186,8 @@ private:
         }
     }
 
-    void walk(const std::string& path, const Skip& skip, Tree& tree, Strings& unreadable) const {
+    void walk(const std::string& path, const PathTest& skip, Tree& tree,
+              Strings& unreadable) const {
         const File directory = open_inside(path, O_RDONLY | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
         if (directory.descriptor() < 0) unreadable.push_back(path);
         if (directory.descriptor() < 0 || is_foreign_mount(directory)) return;
@@ -228,10 +229,13 @@ private:
     }
 
     /// The biggest go first, so that no thread is left with one at the end.
-    void hash_files(Tree& tree, WorkerPool& pool, Strings& unreadable) const {
+    void hash_files(Tree& tree, const PathTest& leave_unread, WorkerPool& pool,
+                    Strings& unreadable) const {
         std::vector<std::pair<const std::string*, Node*>> files;
         tree.edit_all([&](const std::string& path, Node& node) {
-            if (node.is_file()) files.emplace_back(&path, &node);
+            if (node.is_file() && !(leave_unread && leave_unread(path))) {
+                files.emplace_back(&path, &node);
+            }
         });
         std::stable_sort(files.begin(), files.end(), [](const auto& a, const auto& b) {
             return a.second->content.size > b.second->content.size;

@@ -9,6 +9,14 @@
 
 namespace ingot {
 
+/// What a snapshot spares itself. Either test may be null.
+struct SnapshotScope {
+    /// Paths that are left out with all that they hold.
+    std::function<bool(const std::string&)> skip;
+    /// Files whose hash and extended attributes are not needed.
+    std::function<bool(const std::string&)> leave_unread;
+};
+
 /// The files of an image or of a running system. Links are followed inside it alone.
 class ImageFiles {
 public:
@@ -24,12 +32,10 @@ public:
     /// where software is installed.
     [[nodiscard]] virtual Strings python_folders() const = 0;
 
-    /// Every path with its attributes, size and SHA-256, but no place in the store. Paths for which
-    /// `skip` holds are left out with all that they hold, as is what is mounted on /proc, /sys and
-    /// the like or from the network. Files on disk are hashed on all of `pool`'s threads; one that
-    /// cannot be read is added to `unreadable`.
-    [[nodiscard]] virtual Tree snapshot(WorkerPool& pool,
-                                        const std::function<bool(const std::string&)>& skip,
+    /// Every path with its attributes, size and SHA-256, but no place in the store. What is mounted
+    /// on /proc, /sys and the like or from the network is left out. Files on disk are hashed on all
+    /// of `pool`'s threads; one that cannot be read is added to `unreadable`.
+    [[nodiscard]] virtual Tree snapshot(WorkerPool& pool, const SnapshotScope& scope,
                                         Strings& unreadable) const = 0;
 };
 

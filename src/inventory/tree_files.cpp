@@ -40,11 +40,12 @@ public:
         return folders;
     }
 
-    [[nodiscard]] Tree snapshot(WorkerPool& /*pool*/,
-                                const std::function<bool(const std::string&)>& skip,
+    [[nodiscard]] Tree snapshot(WorkerPool& /*pool*/, const SnapshotScope& scope,
                                 Strings& /*unreadable*/) const override {
         Tree tree = *tree_;
-        if (skip) tree.erase_if([&](const std::string& path, const Node&) { return skip(path); });
+        if (scope.skip) {
+            tree.erase_if([&](const std::string& path, const Node&) { return scope.skip(path); });
+        }
         return tree;
     }
 

@@ -151,9 +151,8 @@ private:
             return;
         }
         Strings unreadable;
-        const auto keep_all = [](const std::string&) { return false; };
-        auto found = mtree_entries(render_mtree(
-            files_of_folder(folder_ / "rootfs")->snapshot(pool_, keep_all, unreadable)));
+        auto found = mtree_entries(
+            render_mtree(files_of_folder(folder_ / "rootfs")->snapshot(pool_, {}, unreadable)));
         for (const std::string& path : unreadable) report("rootfs" + path, "cannot be read");
         for (const auto& [path, keywords] : mtree_entries(read_file(folder_ / "rootfs.mtree"))) {
             const auto entry = found.extract(path);

@@ -73,9 +73,12 @@ Drift find_drift(const Subject& target, const Baseline& baseline, bool live, Wor
     // The baseline's own state is read, since its links tell where that state really is.
     const StatePaths common({});
     Tree expected = baseline.image.files->snapshot(
-        pool, [&](const std::string& path) { return common.holds(path); }, drift.unreadable);
+        pool, {.skip = [&](const std::string& path) { return common.holds(path); }},
+        drift.unreadable);
     state.follow_links(expected);
-    Tree found = target.files->snapshot(pool, is_state, drift.unreadable);
+    const auto is_extra = [&](const std::string& path) { return expected.find(path) == nullptr; };
+    Tree found = target.files->snapshot(pool, {.skip = is_state, .leave_unread = is_extra},
+                                        drift.unreadable);
     std::erase_if(drift.unreadable, is_state);
     if (live) drift.running = running_changes("/", expected, baseline.image.inventory);
 
