@@ -1,6 +1,3 @@
-#include <apt-pkg/error.h>
-#include <apt-pkg/fileutl.h>
-#include <apt-pkg/tagfile.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,7 +5,7 @@
 #include "audit/pins.hpp"
 #include "inventory/versions.hpp"
 #include "manifest/project.hpp"
-#include "resolve/indexes.hpp"
+#include "resolve/listed_versions.hpp"
 
 namespace ingot {
 namespace {
@@ -37,38 +34,22 @@ struct ExpiryListener : Reporter {
     std::string warning;
 };
 
-void read_deb_offers(const fs::path& path, const Repo& repo, int priority, const std::string& arch,
-                     DebMarket& market) {
-    FileFd file(path, FileFd::ReadOnly);
-    pkgTagFile stanzas(&file);
-    for (pkgTagSection stanza; stanzas.Step(stanza);) {
-        const auto wanted = market.offers.find(stanza.FindS("Package"));
-        if (wanted == market.offers.end()) continue;
-        const std::string built_for = stanza.FindS("Architecture");
-        const auto names_it = [&](const auto& glob) { return glob_match(glob, wanted->first); };
-        if (built_for != arch && built_for != "all") continue;
-        if (!repo.only.empty() && std::ranges::none_of(repo.only, names_it)) continue;
-        const std::string version = stanza.FindS("Version");
-        const Strings source = split(replace_all(stanza.FindS("Source"), ")", ""), '(');
-        wanted->second.push_back({&repo, version, source.size() > 1 ? source[1] : version,
-                                  repo.preferred ? preferred_pin : priority});
-    }
-    if (std::string message; _error->PendingError()) {
-        _error->PopMessage(message);
-        _error->Discard();
-        throw WorkError(message);
-    }
-}
-
 /// `today` names one repository.
 void read_repository(Audit& audit, const LockedImage& lock, const Manifest& today, const Repo& repo,
                      Fetcher& fetcher, Store& store, std::int64_t now, DebMarket& market) {
     ExpiryListener expiry;
     const Indexes indexes =
         IndexLoader(fetcher, store, expiry, now).load(today, &lock, lock.sources);
+    const auto is_wanted = [&](const std::string& name) {
+        const auto names_it = [&](const auto& glob) { return glob_match(glob, name); };
+        return market.offers.contains(name) &&
+               (repo.only.empty() || std::ranges::any_of(repo.only, names_it));
+    };
     for (const PackageIndex& list : indexes.lists) {
-        read_deb_offers(store.entry(Shelf::indexes, list.entry) / "Packages", repo, list.priority,
-                        lock.arch, market);
+        for (const ListedVersion& listed : listed_versions(store, list, lock.arch, is_wanted)) {
+            market.offers[listed.name].push_back({&repo, listed.version, listed.source_version,
+                                                  repo.preferred ? preferred_pin : list.priority});
+        }
     }
     for (const LockedRelease& release : indexes.repos.front().releases) {
         const std::string date = release.date == 0 ? "no date" : format_time(release.date);
