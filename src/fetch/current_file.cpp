@@ -17,7 +17,7 @@ struct Answer {
 };
 
 std::optional<Answer> recall(Store& store, const std::string& entry) {
-    const std::optional<fs::path> path = store.find_untouched(Shelf::indexes, entry);
+    const std::optional<fs::path> path = store.find(Shelf::indexes, entry);
     if (!path) return std::nullopt;
     const Strings lines = split(read_file(*path), '\n');
     if (lines.size() < 4) return std::nullopt;

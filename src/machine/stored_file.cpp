@@ -40,7 +40,7 @@ void copy_range(const File& from, const File& to, off_t start, off_t end) {
 
 std::optional<StoredFile> find_stored_file(Store& store, const Digest& key) {
     const std::optional<FileRecord> record = read_record(store, key);
-    const std::optional<fs::path> path = store.find_untouched(Shelf::packs, key.hex());
+    const std::optional<fs::path> path = store.find(Shelf::packs, key.hex());
     if (!record || !path || fs::file_size(*path) != record->size) return std::nullopt;
     return StoredFile{key, *path};
 }

@@ -42,8 +42,7 @@ fs::path AptRoot::lists_entry(const std::vector<PackageIndex>& lists) {
     key.add("arch", arch_).add("libapt", pkgVersion);
     for (const PackageIndex& list : lists) key.add("list", list.entry);
     const std::string name = "apt-" + key.digest().hex();
-    if (const auto entry = store_.find_untouched(Shelf::indexes, name, "sources.list"))
-        return *entry;
+    if (const auto entry = store_.find_index(name, "sources.list")) return *entry;
 
     const fs::path draft = directory_ / name;
     fs::create_directory(draft);

@@ -224,8 +224,7 @@ std::string IndexLoader::load_index(const Suite& suite, const Release& release,
                                     const std::string& path) {
     const std::vector<Form> forms = listed_forms(release, path);
     for (const auto& [name, file] : forms) {
-        if (store_.find_untouched(Shelf::indexes, entry_name(file), "Packages"))
-            return entry_name(file);
+        if (store_.find_index(entry_name(file), "Packages")) return entry_name(file);
     }
     const auto download = [&](const std::string& name, const ListedFile& file) {
         index_limit(suite.describe(name)).count(file.size);

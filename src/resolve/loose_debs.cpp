@@ -92,7 +92,7 @@ void add_loose_debs(Indexes& indexes, const Manifest& manifest, const LockedImag
     }
     if (text.empty()) return;
     const std::string entry = "loose-" + Digest::of(text).hex();
-    if (!store.find_untouched(Shelf::indexes, entry, "Packages")) {
+    if (!store.find_index(entry, "Packages")) {
         const fs::path draft = store.scratch();
         write_file(draft / "Packages", text);
         store.publish(draft, Shelf::indexes, entry);

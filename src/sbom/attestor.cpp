@@ -21,8 +21,7 @@ std::string stored_sbom(const BuildInput& input, const Image& image, const Diges
     key.add("lock", render_lock({.images = {input.lock}}));
     for (const auto& [name, archive] : stages) key.add(name, archive.bytes());
     Store& store = input.tools.contents.store();
-    if (const auto entry = store.find_untouched(Shelf::layers, key.digest().hex()))
-        return read_file(*entry);
+    if (const auto entry = store.find(Shelf::layers, key.digest().hex())) return read_file(*entry);
 
     const Activity activity(input.tools.reporter, "Writing the SBOM");
     Inventory inventory =

@@ -54,11 +54,14 @@ bool is_stamped(const fs::path& path) {
     return stat(path.c_str(), &status) == 0 && status.st_mtim.tv_nsec == 0;
 }
 
-/// The hash that an entry's name promises, if it does.
-std::optional<Digest> promised_hash(Shelf shelf, std::string_view name) {
+/// Whether an entry that was written to is still of use.
+bool survives_writing(Shelf shelf, const fs::path& path) {
+    if (fs::is_directory(path)) return true;
+    if (shelf == Shelf::indexes || shelf == Shelf::layers || shelf == Shelf::packs) return false;
     const bool by_hash =
         shelf == Shelf::downloads || shelf == Shelf::blobs || shelf == Shelf::supplied;
-    return by_hash ? Digest::parse(name) : std::nullopt;
+    const std::optional<Digest> sha256 = Digest::parse(path.filename().native());
+    return !by_hash || !sha256 || Digest::of_file(path) == *sha256;
 }
 
 }  // namespace
@@ -97,20 +100,16 @@ fs::path Store::entry(Shelf shelf, std::string_view name) const {
 
 std::optional<fs::path> Store::find(Shelf shelf, std::string_view name) const {
     fs::path path = entry(shelf, name);
-    const std::optional<Digest> sha256 = promised_hash(shelf, name);
-    if (sha256 && !is_stamped(path) && (!fs::exists(path) || Digest::of_file(path) != *sha256)) {
-        return std::nullopt;
-    }
-    if (!stamp(path)) return std::nullopt;
+    const bool usable = is_stamped(path) || (fs::exists(path) && survives_writing(shelf, path));
+    if (!usable || !stamp(path)) return std::nullopt;
     return path;
 }
 
-std::optional<fs::path> Store::find_untouched(Shelf shelf, std::string_view name,
-                                              std::string_view inside) {
-    const fs::path path = entry(shelf, name);
+std::optional<fs::path> Store::find_index(std::string_view name, std::string_view inside) {
+    const fs::path path = entry(Shelf::indexes, name);
     if (!fs::exists(path)) return std::nullopt;
-    if (is_stamped(inside.empty() ? path : path / inside)) return find(shelf, name);
-    remove(shelf, name);
+    if (is_stamped(path / inside)) return find(Shelf::indexes, name);
+    remove(Shelf::indexes, name);
     return std::nullopt;
 }
 

@@ -49,13 +49,13 @@ public:
     [[nodiscard]] fs::path directory(Shelf shelf) const;
     /// Where an entry is or would be.
     [[nodiscard]] fs::path entry(Shelf shelf, std::string_view name) const;
-    /// The entry if it exists, which then counts as used now. A file that is named by its SHA-256
-    /// and was written to since it was stored is hashed, and counts as absent if it differs.
+    /// The entry if it exists, which then counts as used now. A file that was written to since it
+    /// was stored counts as absent on `indexes`, `layers` and `packs`; one that is named by its
+    /// SHA-256 does if it no longer has that hash.
     [[nodiscard]] std::optional<fs::path> find(Shelf shelf, std::string_view name) const;
-    /// As `find`, for an entry that no hash vouches for: it is removed if it was written to. For a
-    /// folder on the `indexes` shelf, that is asked of its file `inside`.
-    [[nodiscard]] std::optional<fs::path> find_untouched(Shelf shelf, std::string_view name,
-                                                         std::string_view inside = {});
+    /// A folder of the `indexes` shelf. It is removed if its file `inside` was written to.
+    [[nodiscard]] std::optional<fs::path> find_index(std::string_view name,
+                                                     std::string_view inside);
 
     /// An unused path on the store's file system. What is left there goes when the store closes.
     fs::path scratch();

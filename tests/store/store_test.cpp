@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "base/digest.hpp"
+
 namespace ingot {
 namespace {
 
@@ -41,6 +43,27 @@ TEST(Store, FindingAnEntryMarksItAsUsed) {
     fs::last_write_time(path, long_ago);
     ASSERT_TRUE(store.find(Shelf::blobs, "a"));
     EXPECT_GT(fs::last_write_time(path), long_ago);
+}
+
+TEST(Store, AFileThatWasWrittenToIsAbsentUnlessAHashVouchesForIt) {
+    const TemporaryDirectory root;
+    Store store(root.path());
+    const std::string name = Digest::of("right").hex();
+    const auto is_found_with = [&](Shelf shelf, std::string_view bytes) {
+        const fs::path path = store.put(shelf, name, "right");
+        EXPECT_TRUE(store.find(shelf, name));
+        const auto stored = fs::last_write_time(path);
+        write_file(path, bytes);
+        fs::last_write_time(path, stored + std::chrono::milliseconds(1));
+        return store.find(shelf, name).has_value();
+    };
+    for (const Shelf shelf : {Shelf::indexes, Shelf::layers, Shelf::packs}) {
+        EXPECT_FALSE(is_found_with(shelf, "wrong"));
+    }
+    for (const Shelf shelf : {Shelf::downloads, Shelf::blobs, Shelf::supplied}) {
+        EXPECT_FALSE(is_found_with(shelf, "wrong"));
+        EXPECT_TRUE(is_found_with(shelf, "right"));
+    }
 }
 
 TEST(Store, ScratchGoesWithItsOwnerAndNoSooner) {
