@@ -103,6 +103,16 @@ protected:
                       script);
     }
 
+    /// Makes the secret `modules`, which lasts as long as the result.
+    [[nodiscard]] ScopedEnvironment with_module_key() {
+        here(
+            split_words("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=Site -keyout key.pem "
+                        "-out key.pem"));
+        module_key = read_file(path("key.pem"));
+        write_file(path("settings.toml"), "secrets.modules.env = 'MODULE_KEY'");
+        return ScopedEnvironment(Variables{{"INGOT_SETTINGS", path("settings.toml")}});
+    }
+
     /// Changes to a store that has only this one's files and the result of compiling modules.
     void keep_only_the_compile() {
         const fs::path next = next_store_.emplace(store.parent_path()).path();
@@ -133,11 +143,7 @@ protected:
 };
 
 TEST_F(Nodes, DISABLED_TheNvidiaNodeIsReproducibleAndBootsFromDiskAndNetwork) {
-    here(split_words(
-        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=Site -keyout key.pem -out key.pem"));
-    const ScopedEnvironment settings(Variables{{"INGOT_SETTINGS", path("settings.toml")}});
-    write_file(path("settings.toml"), "secrets.modules.env = 'MODULE_KEY'");
-    module_key = read_file(path("key.pem"));
+    const ScopedEnvironment settings = with_module_key();
     write_file(
         path("ingot.toml"),
         fmt::format("include = {}\nusers.ops.ssh-keys = ['{}']\nboot.sign = 'modules'\n",
@@ -245,6 +251,34 @@ TEST_F(Nodes, DISABLED_CloudInitTakesAUserAndANameFromAVolume) {
                                   qemu_value(path("seed"))});
     EXPECT_THAT(log_in(command, "", "hostname; cloud-init status --wait"),
                 AllOf(testing::Contains("seeded"), testing::Contains("status: done")));
+}
+
+TEST_F(Nodes, DISABLED_MokutilTakesTheSignerAndDockerLoadsAnImage) {
+    write_file(path("app.toml"), R"(base = "debian:12"
+        formats = ["docker"]
+        env.GREETING = "hello")");
+    const ProcessResult app = ingot("build app.toml -o app");
+    ASSERT_EQ(app.status, 0) << app.errors;
+    const ScopedEnvironment settings = with_module_key();
+    write_file(path("ingot.toml"), R"toml(base = "debian:12"
+        include = "ingot:node"
+        apt.packages = ["linux-image-cloud-amd64", "docker.io", "apparmor", "mokutil"]
+        boot.sign = "modules"
+        [tests.mokutil]
+        needs = ["boot"]
+        run = """
+        printf 'once\nonce\n' | mokutil --import /usr/share/ingot/module-signer.der
+        mokutil --list-new"""
+        expect = 'Subject: CN ?= ?Site$'
+        [tests.docker]
+        needs = ["boot"]
+        inputs."image.tar" = "app/image.tar"
+        timeout = "15m"
+        run = "docker load -i image.tar; docker run --rm app:latest printenv GREETING"
+        expect = '^hello$')toml");
+    const ProcessResult result = ingot("test");
+    EXPECT_THAT(result.output, AllOf(HasSubstr("mokutil passed"), HasSubstr("docker passed")))
+        << result.errors;
 }
 
 }  // namespace

@@ -66,5 +66,14 @@ TEST_F(Slurm, DISABLED_AnArrayBuildsTheVariantsToALocalBuildsChecksums) {
     EXPECT_EQ(checksums_in("output/ingot"), local);
 }
 
+TEST_F(Slurm, DISABLED_DoctorChecksANode) {
+    if (geteuid() != 0) GTEST_SKIP() << "slurmd needs root";
+    const TemporaryDirectory cluster;
+    EXPECT_THAT(
+        succeeded(bench.run({source_directory() / "tests/end_to_end/with-slurm", cluster.path(),
+                             "srun", bench.program(), "--store", bench.store(), "doctor"})),
+        testing::ContainsRegex("ok +sandbox"));
+}
+
 }  // namespace
 }  // namespace ingot::test
