@@ -148,8 +148,13 @@ void Payloads::fetch(Kind kind, const Strings& names, const std::vector<Download
     const auto unpack = [&](std::size_t index, const Fetched& file) {
         if (stop.stop_requested()) return;
         const UnpackRequest request{
-            file.path,          file.sha256, downloads[index].name,
-            tools_.pool.size(), stop,        [&](std::uint64_t bytes) { activity.advance(bytes); }};
+            .path = file.path,
+            .sha256 = file.sha256,
+            .name = downloads[index].name,
+            .threads = tools_.pool.size(),
+            .stop = stop,
+            .progress = [&](std::uint64_t bytes) { activity.advance(bytes); },
+            .declared_size = are_debs ? image_.find_package(names[index])->installed_size : 0};
         Store& store = tools_.contents.store();
         deliver(names[index], [&] {
             return are_debs ? unpack_deb(store, request) : unpack_wheel(store, request);

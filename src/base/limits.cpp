@@ -11,10 +11,13 @@ namespace ingot {
 SizeLimit::SizeLimit(std::string name, std::uint64_t most, std::string remedy)
     : name_(std::move(name)), most_(most), remedy_(std::move(remedy)) {}
 
-SizeLimit SizeLimit::of_expansion(const fs::path& archive, const std::string& name) {
-    return {name + ", unpacked,",
-            std::max(limits::expansion_floor, limits::expansion_ratio * fs::file_size(archive)),
-            "If it is meant to hold that much, use an uncompressed copy."};
+SizeLimit SizeLimit::of_expansion(const fs::path& archive, const std::string& name,
+                                  std::uint64_t declared_size) {
+    const std::uint64_t allowance =
+        std::max(limits::expansion_floor, limits::expansion_ratio * fs::file_size(archive));
+    return {name + ", unpacked,", declared_size + allowance,
+            "If it is meant to hold that much, use an uncompressed copy; a package can state its "
+            "Installed-Size instead."};
 }
 
 void SizeLimit::count(std::uint64_t bytes) {

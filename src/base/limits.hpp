@@ -29,7 +29,7 @@ inline constexpr std::uint64_t index = 512 * mebibyte;
 /// A file of an archive that is read into memory, such as a wheel's METADATA.
 inline constexpr std::uint64_t text_member = 64 * mebibyte;
 inline constexpr std::size_t archive_entries = 1'000'000;
-/// An archive may expand to the larger of these two.
+/// An archive may expand to the larger of these two, beyond the size declared for it.
 inline constexpr std::uint64_t expansion_floor = 1024 * mebibyte;
 inline constexpr std::uint64_t expansion_ratio = 200;
 inline constexpr int redirects = 10;
@@ -41,7 +41,8 @@ class SizeLimit {
 public:
     SizeLimit(std::string name, std::uint64_t most, std::string remedy);
     /// For what comes out of an archive or compressed file.
-    static SizeLimit of_expansion(const fs::path& archive, const std::string& name);
+    static SizeLimit of_expansion(const fs::path& archive, const std::string& name,
+                                  std::uint64_t declared_size = 0);
 
     void count(std::uint64_t bytes);
     /// Passes on what is within the limit.

@@ -13,11 +13,12 @@ bool is_plain_mode(std::uint32_t mode) {
 }
 
 PayloadWriter::PayloadWriter(Store& store, const fs::path& archive, const Digest& sha256,
-                             const std::string& name, const Digest& holder)
+                             const std::string& name, const Digest& holder,
+                             std::uint64_t declared_size)
     : store_(store),
       holder_(holder),
       draft_(store.scratch()),
-      limit_(SizeLimit::of_expansion(archive, name)) {
+      limit_(SizeLimit::of_expansion(archive, name, declared_size)) {
     if (Digest::of_file(archive) != sha256) store.throw_damaged(Shelf::downloads, sha256.hex());
     fs::create_directory(draft_);
 }

@@ -12,9 +12,9 @@ bool is_plain_mode(std::uint32_t mode);
 class PayloadWriter {
 public:
     /// Throws, and discards the download, unless `archive` has that `sha256`. `holder` names the
-    /// new entry, and `name` is for messages.
+    /// new entry, and `name` is for messages. `declared_size` raises the limit on expansion.
     PayloadWriter(Store& store, const fs::path& archive, const Digest& sha256,
-                  const std::string& name, const Digest& holder);
+                  const std::string& name, const Digest& holder, std::uint64_t declared_size = 0);
 
     /// The payload gets the mode and time of `entry`, so that a workspace can link to it.
     Content write(std::size_t slot, const ArchiveEntry& entry, const Source& data);

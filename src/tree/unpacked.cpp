@@ -56,7 +56,8 @@ class Unpacker {
 public:
     Unpacker(Store& store, const UnpackRequest& request)
         : request_(request),
-          payloads_(store, request.path, request.sha256, request.name, request.sha256) {}
+          payloads_(store, request.path, request.sha256, request.name, request.sha256,
+                    request.declared_size) {}
 
     void read_control(ArchiveReader&& archive) {
         SizeLimit limit("the control archive of " + request_.name, limits::text_member,

@@ -47,6 +47,8 @@ struct UnpackRequest {
     std::stop_token stop;
     /// Told of each stretch of compressed bytes that has been read.
     std::function<void(std::uint64_t)> progress = [](std::uint64_t) {};
+    /// What its index says that it unpacks to.
+    std::uint64_t declared_size = 0;
 };
 
 /// Decompresses a deb into the store, in one pass.

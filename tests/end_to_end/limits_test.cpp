@@ -34,6 +34,23 @@ TEST_F(Oversized, ArchivesAreRefusedAndLeaveNothing) {
     EXPECT_EQ(succeeded(bench.run({"find", bench.store(), "-size", "+100M"})), "");
 }
 
+TEST_F(Oversized, PackagesMayExpandToTheSizeThatTheyState) {
+    const std::string data = header_of("big", 1100 * limits::mebibyte) + swelling(1100) +
+                             compress(std::string(1024, '\0'), Compression::zst);
+    const auto offer = [&](const std::string& name, const std::string& kibibytes) {
+        const Deb deb{.name = name, .fields = {{"Installed-Size", kibibytes}}};
+        write_file(bench.path(name + ".deb"),
+                   ar_bytes({{"debian-binary", "2.0\n"},
+                             {"control.tar", tar_bytes({{"./control", deb.control()}})},
+                             {"data.tar.zst", data}}));
+        bench.manifest(fmt::format("apt.packages = ['{0} @ {0}.deb']", name));
+    };
+    offer("understated", "1");
+    EXPECT_THAT(refusal(2), AllOf(HasSubstr("limit of 1.0 GiB"), HasSubstr("Installed-Size")));
+    offer("stated", "1126400");
+    EXPECT_EQ(ingot({"run", "--", "sh", "-c", "test -s /big && echo there"}), "there\n");
+}
+
 TEST_F(Oversized, ControlFilesAreRefused) {
     write_file(bench.path("a.deb"),
                ar_bytes({{"debian-binary", "2.0\n"},
