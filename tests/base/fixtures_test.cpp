@@ -10,6 +10,17 @@ namespace {
 
 using testing::HasSubstr;
 
+void point_apt_at(Workbench& bench, const Strings& suites) {
+    std::string sources;
+    for (const std::string& suite : suites) {
+        sources += "deb [arch=amd64 signed-by=" + bench.path("fixture.asc").native() + "] " +
+                   bench.server().url() + " " + suite + "\n";
+    }
+    write_file(bench.root() / "apt/sources.list", sources);
+    write_file(bench.root() / "apt/apt.conf.d/test.conf",
+               "APT::Sandbox::User \"root\"; Dir::Cache \"" + bench.root().native() + "\";\n");
+}
+
 TEST(Fixtures, DpkgReadsDebsInEveryCompression) {
     const TemporaryDirectory folder;
     const fs::path path = folder.path() / "a.deb";
@@ -39,11 +50,7 @@ TEST(Fixtures, AptAcceptsTheRepositories) {
                                  .hashes = {"MD5", "SHA512"},
                                  .compressions = {Compression::xz},
                                  .by_hash = true});
-    const std::string source = "deb [arch=amd64 signed-by=" + bench.path("fixture.asc").native() +
-                               "] " + bench.server().url();
-    write_file(bench.root() / "apt/sources.list", source + " bookworm main\n" + source + " sub/\n");
-    write_file(bench.root() / "apt/apt.conf.d/test.conf",
-               "APT::Sandbox::User \"root\"; Dir::Cache \"" + bench.root().native() + "\";\n");
+    point_apt_at(bench, {"bookworm main", "sub/"});
     for (const Strings& command :
          {Strings{"apt-get", "update"}, Strings{"apt-get", "download", "aa", "bb"}}) {
         const ProcessResult result = bench.run(command);
@@ -51,6 +58,20 @@ TEST(Fixtures, AptAcceptsTheRepositories) {
     }
     EXPECT_EQ(bench.server().count("*.deb"), 2);
     EXPECT_EQ(bench.server().count("/sub/by-hash/SHA512/*"), 1);
+}
+
+TEST(Fixtures, AptSendsEachRequestOnAConnectionOfItsOwn) {
+    Workbench bench({{.name = "aa"}, {.name = "bb"}, {.name = "cc"}});
+    point_apt_at(bench, {"bookworm main"});
+    const ProcessResult result =
+        bench.run({"sh", "-c", "apt-get update && apt-get download aa bb cc"});
+    ASSERT_EQ(result.status, 0) << result.output << result.errors;
+    EXPECT_EQ(bench.server().count("*.deb"), 3);
+    int previous_port = 0;
+    for (const Request& request : bench.server().requests()) {
+        EXPECT_NE(request.client_port, previous_port) << request.path;
+        previous_port = request.client_port;
+    }
 }
 
 TEST(Fixtures, BaseRunsDpkgOnItsOwn) {

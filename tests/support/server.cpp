@@ -126,6 +126,10 @@ struct Server::State {
         // Ranges are applied here, where a fault can change them, and not by the library.
         const_cast<httplib::Request&>(received).ranges.clear();
         Request request = describe(received);
+        // The library drops pipelined requests, and apt would pair the replies with the wrong ones.
+        if (request.header("user-agent").starts_with("Debian APT")) {
+            response.set_header("Connection", "close");
+        }
         const Handover handover;
         const std::lock_guard lock(mutex);
         request.status = reply(folder, request, hook ? hook(request) : Fault{}, response);
