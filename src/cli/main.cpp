@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <csignal>
 
 #include "cli/command_line.hpp"
@@ -7,6 +9,9 @@
 int main(int argc, char** argv) {
     using namespace ingot;
     std::signal(SIGPIPE, SIG_IGN);
+    // Otherwise glibc raises these limits, and each thread keeps the xz blocks that it freed.
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
     return report_errors([&] {
         const CommandLine line = parse_command_line({argv + 1, argv + argc});
         if (!line.command) return 0;
