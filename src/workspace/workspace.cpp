@@ -67,6 +67,14 @@ Node read_node(const UpperLayer& layer, const std::string& path, const struct st
     return node;
 }
 
+/// A job that fails on a full disk cannot say so in a log on that disk.
+void require_room_in(const fs::path& log) {
+    const File file = File::open(log, O_WRONLY);
+    const auto end = static_cast<off_t>(file.size());
+    if (fallocate(file.descriptor(), FALLOC_FL_KEEP_SIZE, end, 1) == 0) return;
+    if (errno == ENOSPC || errno == EDQUOT) throw_errno("write", log.native());
+}
+
 }  // namespace
 
 Workspace::Workspace(const Contents& contents, Sandbox& sandbox, Medium medium, std::string arch)
@@ -122,7 +130,9 @@ Outcome Workspace::run(Job job) {
     if (job.arch.empty()) job.arch = arch_;
     if (!fs::is_empty(exchange()))
         job.binds.push_back({exchange(), std::string(exchange_in_image)});
-    return sandbox_.run(job);
+    Outcome outcome = sandbox_.run(job);
+    if (outcome.status != 0 && fs::exists(job.log)) require_room_in(job.log);
+    return outcome;
 }
 
 Strings Workspace::list(const std::string& directory) const {

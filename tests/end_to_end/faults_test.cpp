@@ -242,6 +242,17 @@ private:
     std::string detail_;
 };
 
+using FullDisk = ImageTest;
+
+TEST_F(FullDisk, IsNamedWhenAStageFillsItAndCannotLogThat) {
+    install({}, R"(files."/srv/".from = "stage:s/"
+stages.s.run = "cat /dev/zero >/out/endless")");
+    const ProcessResult result = bench.run(
+        as_root({"unshare", "--mount", "sh", "-c", on_a_small_disk, bench.program(), "100M"}));
+    EXPECT_EQ(result.status, 3);
+    EXPECT_THAT(result.errors, AllOf(HasSubstr("No space left"), HasSubstr("cache gc")));
+}
+
 TEST_F(Faults, OfTheNetworkEndInTheRightImageOrAnError) {
     campaign(network_faults(), 6);
 }
