@@ -49,6 +49,17 @@ TEST_F(Clusters, AStagesDebIsInstalledByDpkgOnceItsNeedsAreThere) {
     EXPECT_THAT(read_file(output("sbom.spdx.json")), HasSubstr("pkg:deb/debian/gdr@"));
 }
 
+TEST_F(Clusters, AStageIsBuiltAgainWhenADebFromAnotherStageChanges) {
+    bench.manifest(R"(files.'/seen'.from = 'stage:use/seen'
+        stages.make = { inputs.deb = 'made.deb', run = 'cp deb /out/gdr.deb' }
+        stages.use = { apt.packages = ['gdr @ stage:make/gdr.deb'], run = 'cp /opt/gdr /out/seen' })");
+    for (const char* content : {"first", "second"}) {
+        write_file(bench.path("made.deb"),
+                   Deb{.name = "gdr", .files = {{"/opt/gdr", content}}}.bytes());
+        EXPECT_EQ(ingot({"run", "--", "cat", "/seen"}), content);
+    }
+}
+
 TEST_F(Clusters, TheProvenanceNamesTheCommitAndEachInputAndTheImageIgnoresTheCommit) {
     write_file(bench.path("app/a"), "1");
     bench.manifest(

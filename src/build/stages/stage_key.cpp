@@ -29,6 +29,7 @@ public:
         for (const auto& [question, answer] : stage.root.apt.debconf) {
             key_.add("answer " + question, answer.value);
         }
+        for (const auto& [name, deb] : stage.root.apt.staged) add("deb " + name, deb);
         if (!stage.root.python) return;
         key_.add("python", stage.root.python->interpreter).add("venv", stage.root.python->venv);
         for (const Requirement* wheel : stage.root.python->with_files()) {
@@ -122,6 +123,7 @@ Stage without_built_inputs(Stage stage) {
                   [&](const auto& entry) { return !stage.step.inputs.contains(entry.first); });
     for (auto& entry : stage.patches) std::erase_if(entry.second, is_built);
     std::erase_if(stage.root.files, [&](const FileSpec& file) { return is_built(file.from); });
+    stage.root.apt.staged.clear();
     if (stage.root.python) {
         std::erase_if(stage.root.python->packages, [&](const Requirement& wheel) {
             return wheel.file && is_built(*wheel.file);
