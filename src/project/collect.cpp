@@ -34,9 +34,9 @@ void spare_project(const fs::path& file, const Store& store, GarbageRule& rule,
     if (!seen.insert(fs::weakly_canonical(file)).second) return;
     const Lock lock = lock_to_keep(file);
     spare_needs_of(lock, store, rule);
-    for (const LockedImage& image : lock.images) {
-        if (!image.base || image.base->is_image()) continue;
-        const fs::path parent = file.parent_path() / image.base->path();
+    for (const LockedImage* root : all_roots(lock)) {
+        if (!root->base || root->base->is_image()) continue;
+        const fs::path parent = file.parent_path() / root->base->path();
         if (fs::exists(lock_path(parent))) spare_project(parent, store, rule, seen);
     }
 }

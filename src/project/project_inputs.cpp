@@ -39,7 +39,6 @@ public:
         : secrets_(secrets), reporter_(reporter) {}
 
     void check_image(const Manifest& image, bool with_tests) {
-        if (image.parent && image.parent->manifest) check_image(*image.parent->manifest, false);
         check_root(image, image, references_of(image, with_tests));
     }
 
@@ -52,6 +51,7 @@ public:
 private:
     void check_root(const Manifest& image, const Manifest& root,
                     const std::vector<Reference>& references) {
+        if (root.parent && root.parent->manifest) check_image(*root.parent->manifest, false);
         for (const auto& [name, source] : root.sources) {
             if (const std::optional<fs::path> path = local_path(source.url)) {
                 packages::require_no_secrets({{*path, fs::status(*path), "", true}}, secrets_,
