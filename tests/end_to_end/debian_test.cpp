@@ -221,5 +221,17 @@ TEST_F(Debian, DISABLED_NvccCompilesAndLinksAKernel) {
     EXPECT_THAT(shell(script), HasSubstr("sm_80"));
 }
 
+TEST_F(Debian, AnAuditLooksForAStagesUpdatesInItsOwnRelease) {
+    write_manifest({},
+                   "base = 'debian:13'\nfiles.'/a'.from = 'stage:old/a'\nstages.old = { base = "
+                   "'debian:12', run = 'true' }");
+    ingot({"lock"});
+    write_file(path("osv/none.json"), R"({"id": "TEST-1", "modified": "2026-01-01T00:00:00Z"})");
+    const std::string report =
+        ingot({"audit", "--osv", "osv", "--json"}, {"sh", "-c", "\"$@\" || true", "sh"});
+    EXPECT_THAT(report, HasSubstr("\"findings\""));
+    EXPECT_THAT(report, testing::Not(testing::ContainsRegex("\"id\": ?\"(gone|outdated)\"")));
+}
+
 }  // namespace
 }  // namespace ingot::test

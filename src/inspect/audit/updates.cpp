@@ -289,14 +289,24 @@ void find_wheel_updates(Audit& audit, const LockedImage& lock, const Manifest& m
 void audit_updates(Audit& audit, const LockedImage& lock, const Manifest& manifest,
                    const AuditTools& tools) {
     if (tools.settings.offline) return list_pins_as_offline(audit, lock);
-    // The tools that write file systems come from a release of their own.
-    std::vector<PinnedRoot> own, format_tools;
+    // The tools that write file systems come from a release of their own, and so may a stage.
+    const Manifest format_tools = tools_root(manifest.arch);
+    const auto manifest_of = [&](const LockedImage& root) {
+        if (root.stage == tools_stage_name) return &format_tools;
+        if (root.codename == lock.codename) return &manifest;
+        const auto stage = std::ranges::find(manifest.stages, root.codename, [](const Stage& one) {
+            return one.root.base.codename;
+        });
+        return stage != manifest.stages.end() ? &stage->root : &manifest;
+    };
+    std::vector<std::pair<const Manifest*, std::vector<PinnedRoot>>> groups;
     for (const PinnedRoot& root : pinned_roots(lock)) {
-        (root.lock->stage == tools_stage_name ? format_tools : own).push_back(root);
+        const Manifest* owner = manifest_of(*root.lock);
+        auto group = std::ranges::find(groups, owner, [](const auto& one) { return one.first; });
+        if (group == groups.end()) group = groups.insert(group, {owner, {}});
+        group->second.push_back(root);
     }
-    find_deb_updates(audit, own, manifest, tools);
-    if (!format_tools.empty())
-        find_deb_updates(audit, format_tools, tools_root(manifest.arch), tools);
+    for (const auto& [owner, roots] : groups) find_deb_updates(audit, roots, *owner, tools);
     find_wheel_updates(audit, lock, manifest, tools);
 }
 
