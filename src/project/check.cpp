@@ -79,8 +79,8 @@ ProjectCheck check_project(Session& session, const fs::path& manifest, bool lint
     for (const Manifest* image : images) result.images.push_back({image->variant, image->arch});
     check_lock(session, opened, images, result);
 
-    for (std::size_t i = 0; i < images.size() && (!what_if.gpus.empty() || !what_if.driver.empty());
-         ++i) {
+    const bool asks_what_if = !what_if.gpus.empty() || !what_if.driver.empty();
+    for (std::size_t i = 0; asks_what_if && result.complete && i < images.size(); ++i) {
         // The lock stays the one for the manifest's own target.
         const LockedImage* lock =
             opened.lock ? opened.lock->find(images[i]->variant, images[i]->arch) : nullptr;

@@ -35,6 +35,19 @@ TEST_F(Check, AnErrorStopsEveryCommandBeforeAnyPackageIsDownloaded) {
     EXPECT_EQ(bench.server().count("*.deb"), 0U);
 }
 
+TEST_F(Check, AnotherGpuIsNotJudgedByAStaleLock) {
+    bench.publish({{.name = "app"}});
+    bench.manifest();
+    ingot({"lock"});
+    bench.manifest(R"(apt.packages = ['app']
+        target = { gpus = ['b200'], driver = '470' }
+        files.'/a'.from = 'stage:s/a'
+        stages.s.run = 'true')");
+    const ProcessResult result = bench.ingot({"check", "--gpu", "v100", "--json"});
+    EXPECT_EQ(result.status, 1) << result.errors;
+    EXPECT_THAT(result.output, HasSubstr("driver-lacks-gpu"));
+}
+
 TEST_F(Check, AnExpiredWaiverFailsCheckAlone) {
     const std::string waived = broken + R"(files."/root/.bashrc".text = "export A=1"
 waive.global-key.reason = "Left over."
