@@ -27,14 +27,16 @@ void read_os_release(Inventory& inventory, const ImageFiles& files) {
 void add_locked_facts(Inventory& inventory, const LockedImage& lock) {
     const Inventory locked = inventory_of(lock);
     for (Item& item : inventory.items) {
-        const Item* pin = locked.find(item.key.substr(0, item.key.find('@')));
+        const Item* pin = locked.find(item.key);
+        if (pin == nullptr) pin = locked.find(item.key.substr(0, item.key.find('@')));
         if (pin == nullptr || pin->version != item.version || !item.installed_by.empty()) continue;
+        if (item.kind == Item::Kind::conda && pin->build != item.build) continue;
         if (pin->has_proven_publisher || !item.has_proven_publisher)
             item.publisher = pin->publisher;
         item.has_proven_publisher |= pin->has_proven_publisher;
         item.repo = pin->repo;
         if (item.kind != Item::Kind::conda) item.url = pin->url;
-        item.sha256 = pin->sha256;
+        if (pin->sha256) item.sha256 = pin->sha256;
         item.size = pin->size;
         item.manual = pin->manual;
         // Only the lock knows which extras and markers applied.

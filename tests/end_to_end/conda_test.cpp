@@ -255,6 +255,19 @@ TEST_F(Conda, AProjectChoosesItsPython) {
     EXPECT_EQ(interpreter_for(">=3.9"), "python=3.13");
 }
 
+TEST_F(Conda, AnotherBuildInAnotherEnvironmentKeepsItsOwnHash) {
+    channel({{"lib"}});
+    const std::string hash = Digest::of("another build").hex();
+    write_file(
+        bench.path("lib.json"),
+        to_json(Value::Table{{"name", "lib"}, {"version", "1"}, {"build", "9"}, {"sha256", hash}}));
+    bench.manifest(keys("'lib'", "files.'/opt/other/conda-meta/lib-1-9.json'.from = 'lib.json'"));
+    ingot({"build"});
+    EXPECT_THAT(
+        read_file(output("sbom.spdx.json")),
+        AllOf(HasSubstr(hash), HasSubstr(locked().conda.value().packages.at(0).sha256.hex())));
+}
+
 }  // namespace
 
 }  // namespace ingot::test
