@@ -30,6 +30,35 @@ TEST_F(Inputs, AStageAndASourceTakeSomeonesImage) {
     ingot({"build", "--locked", "--offline"});
 }
 
+TEST_F(Inputs, TheParentOfAStageIsCheckedForSecretsAndKeptByGc) {
+    write_file(bench.path("app/a"), "a");
+    parent(
+        "files.'/app/'.from = 'app/'\nfiles.'/made'.from = 'stage:own/made'\n"
+        "stages.own = { apt.packages = ['tool'], run = 'echo made >/out/made' }");
+    bench.publish({{.name = "tool"}});
+    bench.manifest(
+        "files.'/copy'.from = 'stage:s/made'\n"
+        "stages.s = { base = 'parent.toml', run = 'cp /made /out' }");
+    ingot({"build"});
+    ingot({"cache", "gc", "--max-size", "0", "--keep", "ingot.toml"});
+    ingot({"build", "parent.toml", "--offline", "--locked"});
+
+    write_file(bench.path("app/settings.toml"), "");
+    const ProcessResult result =
+        bench.ingot({"build"}, {{"INGOT_SETTINGS", bench.path("app/settings.toml")}});
+    EXPECT_EQ(result.status, 2);
+    EXPECT_THAT(result.errors, HasSubstr("app/settings.toml"));
+}
+
+TEST_F(Inputs, AChildKeepsItsParentsDkmsSwitch) {
+    parent("files.'/etc/dkms/no-autoinstall'.text = 'mine'");
+    write_file(bench.path("made.deb"), Deb{.name = "made"}.bytes());
+    child("parent.toml",
+          "apt.packages = ['made @ stage:s/made.deb']\n"
+          "stages.s = { inputs.deb = 'made.deb', run = 'cp deb /out/made.deb' }");
+    EXPECT_THAT(shell("cat /etc/dkms/no-autoinstall"), HasSubstr("mine"));
+}
+
 /// The replies have the form of huggingface.co's.
 TEST_F(Inputs, OnlyTheChangedFileOfAModelIsNew) {
     std::map<std::string, std::string> files = {{"config.json", "{}"},

@@ -120,10 +120,14 @@ Tree recompile_python34(Tree tree, const BuildInput& input, sandbox::Steps& step
 Tree with_temporary_files(Tree tree, const std::map<std::string, std::string>& files,
                           std::uint32_t mode, const BuildInput& input,
                           const std::function<Tree(Tree)>& work) {
-    for (const auto& [path, text] : files)
+    std::map<std::string, Node> earlier;
+    for (const auto& [path, text] : files) {
+        if (const Node* node = tree.find(path)) earlier.emplace(path, *node);
         input.tools.contents.write(tree, path, text, input.lock.timestamp, mode);
+    }
     tree = work(std::move(tree));
     for (const auto& [path, text] : files) tree.erase(path);
+    for (const auto& [path, node] : earlier) tree.put(path, node);
     return tree;
 }
 
