@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "model/manifest/stage_graph.hpp"
 #include "packages/sources/references.hpp"
 #include "util/process.hpp"
 
@@ -21,23 +22,11 @@ void add_origin_files(const Value& value, std::set<std::string>& files) {
     for (const auto& entry : value.table()) add_origin_files(entry.second, files);
 }
 
-void add_reference(InputHashes& inputs, const std::string& name, const Reference& reference,
-                   const packages::BuildInput& input) {
-    if (reference.is_in_project()) inputs[name] = packages::select(reference, input).tree.digest();
-}
-
-void add_step(InputHashes& inputs, const std::string& prefix, const StepSpec& step,
-              const packages::BuildInput& input) {
-    inputs[prefix + ".run"] = Digest::of(step.script);
-    for (const auto& [name, reference] : step.inputs)
-        add_reference(inputs, fmt::format("{}.inputs.{}", prefix, name), reference, input);
-}
-
-void add_files(InputHashes& inputs, const std::string& prefix, const Manifest& root,
-               const packages::BuildInput& input) {
-    for (const FileSpec& file : root.files) {
-        if (file.kind == FileSpec::Kind::from)
-            add_reference(inputs, prefix + file.destination, file.from, input);
+void add_references(InputHashes& inputs, const KeyedReferences& references,
+                    const packages::BuildInput& input) {
+    for (const auto& [key, reference] : references) {
+        if (reference.is_in_project())
+            inputs[key] = packages::select(reference, input).tree.digest();
     }
 }
 
@@ -54,22 +43,14 @@ InputHashes project_inputs(const fs::path& manifest, const packages::BuildInput&
         inputs[fs::absolute(file).lexically_normal().lexically_relative(folder)] =
             Digest::of_file(file);
     }
-    add_files(inputs, "files.", image, input);
-    for (const auto& [name, hook] : image.hooks) add_step(inputs, "hooks." + name, hook, input);
-    for (const Requirement* entry :
-         image.python ? image.python->with_files() : std::vector<const Requirement*>())
-        add_reference(inputs, "python." + entry->name, entry->file.value(), input);
+    add_references(inputs, keyed_references(image), input);
+    for (const auto& [name, hook] : image.hooks)
+        inputs["hooks." + name + ".run"] = Digest::of(hook.script);
     const std::map<std::string, Digest> used = input.stages.archives();
     for (const Stage& stage : image.stages) {
         if (!used.contains(stage.name)) continue;
-        add_step(inputs, "stages." + stage.name, stage.step, input);
-        add_files(inputs, "stages." + stage.name + ".files.", stage.root, input);
-        for (const auto& [target, patches] : stage.patches) {
-            for (std::size_t i = 0; i < patches.size(); ++i)
-                add_reference(inputs,
-                              fmt::format("stages.{}.patches.{}.{}", stage.name, target, i + 1),
-                              patches[i], input);
-        }
+        inputs["stages." + stage.name + ".run"] = Digest::of(stage.step.script);
+        add_references(inputs, keyed_references(stage), input);
     }
     return inputs;
 }

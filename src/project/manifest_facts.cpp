@@ -29,22 +29,27 @@ void add_facts(Facts& facts, const std::string& key, const Value& value) {
         add_facts(facts, fmt::format("{}.{}", key, name), inner);
 }
 
-void add_reference_facts(Facts& facts, const std::string& key, const Reference& reference) {
-    if (!reference.is_in_project()) return;
-    for (const packages::ProjectFile& file : packages::list_project_files(reference).files) {
-        if (fs::is_symlink(file.status))
-            facts[key + file.name] = short_text("link to " + fs::read_symlink(file.path).native());
-        if (!fs::is_regular_file(file.status)) continue;
-        const bool runs = (file.status.permissions() & fs::perms::owner_exec) != fs::perms::none;
-        facts[key + file.name] = fmt::format("sha256 {:.12}{}", Digest::of_file(file.path).hex(),
-                                             runs ? ", executable" : "");
+void add_reference_facts(Facts& facts, const KeyedReferences& references) {
+    for (const auto& [key, reference] : references) {
+        // The lock shows what Python's files come to.
+        if (key.starts_with("python.")) continue;
+        if (!reference.is_in_project()) {
+            facts[key + ".from"] =
+                short_text(reference.source + reference.stage + '/' + reference.path.native());
+            continue;
+        }
+        const std::string stem = key.substr(0, key.find_last_not_of('/') + 1);
+        for (const packages::ProjectFile& file : packages::list_project_files(reference).files) {
+            if (fs::is_symlink(file.status))
+                facts[stem + file.name] =
+                    short_text("link to " + fs::read_symlink(file.path).native());
+            if (!fs::is_regular_file(file.status)) continue;
+            const bool runs =
+                (file.status.permissions() & fs::perms::owner_exec) != fs::perms::none;
+            facts[stem + file.name] = fmt::format(
+                "sha256 {:.12}{}", Digest::of_file(file.path).hex(), runs ? ", executable" : "");
+        }
     }
-}
-
-void add_step_facts(Facts& facts, const std::string& key, const StepSpec& step) {
-    facts[key + ".run"] = short_text(to_inline_toml(step.script));
-    for (const auto& [name, reference] : step.inputs)
-        add_reference_facts(facts, fmt::format("{}.inputs.{}", key, name), reference);
 }
 
 }  // namespace
@@ -63,19 +68,17 @@ Facts manifest_facts(const Manifest& manifest) {
                    "?(stages.*.)@(apt|python|conda).@(packages|constraints|requirements|"
                    "environment)",
                    fact.first) ||
-               glob_match("@(files.*.from|@(hooks|stages).*.@(script|inputs.*))", fact.first);
+               glob_match(
+                   "@(?(stages.*.)files.*.from|@(hooks|stages).*.@(script|@(inputs|patches).*))",
+                   fact.first);
     });
-    for (const FileSpec& file : manifest.files) {
-        if (file.kind != FileSpec::Kind::from) continue;
-        const Reference& from = file.from;
-        if (!from.is_in_project())
-            facts["files." + file.destination + ".from"] =
-                short_text(from.source + from.stage + '/' + from.path.native());
-        add_reference_facts(facts, "files." + normal_path(file.destination).value_or(""), from);
+    add_reference_facts(facts, keyed_references(manifest));
+    for (const auto& [name, hook] : manifest.hooks)
+        facts["hooks." + name + ".run"] = short_text(to_inline_toml(hook.script));
+    for (const Stage& stage : manifest.stages) {
+        facts["stages." + stage.name + ".run"] = short_text(to_inline_toml(stage.step.script));
+        add_reference_facts(facts, keyed_references(stage));
     }
-    for (const auto& [name, hook] : manifest.hooks) add_step_facts(facts, "hooks." + name, hook);
-    for (const Stage& stage : manifest.stages)
-        add_step_facts(facts, "stages." + stage.name, stage.step);
     return facts;
 }
 

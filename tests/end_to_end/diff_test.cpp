@@ -44,5 +44,21 @@ TEST_F(Diff, EveryFormOfAnImageAgreesAndAnUpgradeShowsInEach) {
     EXPECT_THAT(refusal(2, {"diff", "first", "absent"}), HasSubstr("absent does not exist"));
 }
 
+TEST_F(Diff, ManifestsDifferInTheFilesOfAStage) {
+    for (const std::string name : {"a", "b"}) {
+        bench.manifest(
+            "files.'/made'.from = 'stage:s/made'\nstages.s = { run = 'cp /given /out/made', "
+            "files.'/given'.from = 'given' }");
+        write_file(bench.path(name) / "given", name);
+        for (const char* file : {"ingot.toml", "fixture.toml", "fixture.asc"})
+            fs::copy(bench.path(file), bench.path(name));
+        ingot({"lock", name + "/ingot.toml"});
+    }
+    const Strings diff = {"diff", "a/ingot.toml", "b/ingot.toml"};
+    EXPECT_THAT(ingot(diff), testing::ContainsRegex("stages.s.files./given.*sha256"));
+    write_file(bench.path("b/given"), "a");
+    EXPECT_THAT(ingot(diff), HasSubstr("No differences."));
+}
+
 }  // namespace
 }  // namespace ingot::test

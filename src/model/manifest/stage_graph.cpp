@@ -10,8 +10,21 @@
 namespace ingot::inline model {
 namespace {
 
-void add_inputs(const StepSpec& step, std::vector<Reference>& references) {
-    for (const auto& input : step.inputs) references.push_back(input.second);
+void add_inputs(const std::string& key, const StepSpec& step, KeyedReferences& references) {
+    for (const auto& [name, reference] : step.inputs)
+        references.emplace_back(fmt::format("{}.inputs.{}", key, name), reference);
+}
+
+/// The references of a stage that are not its root's.
+KeyedReferences inputs_and_patches(const Stage& stage) {
+    KeyedReferences references;
+    add_inputs("stages." + stage.name, stage.step, references);
+    for (const auto& [target, patches] : stage.patches) {
+        for (std::size_t i = 0; i < patches.size(); ++i)
+            references.emplace_back(
+                fmt::format("stages.{}.patches.{}.{}", stage.name, target, i + 1), patches[i]);
+    }
+    return references;
 }
 
 void add_loose_debs(const std::vector<PackageRequest>& packages,
@@ -72,6 +85,27 @@ private:
 
 }  // namespace
 
+KeyedReferences keyed_references(const Manifest& manifest) {
+    KeyedReferences references;
+    if (manifest.python) {
+        for (const Requirement* package : manifest.python->with_files())
+            references.emplace_back("python." + package->name, package->file.value());
+    }
+    for (const FileSpec& file : manifest.files) {
+        if (file.kind == FileSpec::Kind::from)
+            references.emplace_back("files." + file.destination, file.from);
+    }
+    for (const auto& [name, hook] : manifest.hooks) add_inputs("hooks." + name, hook, references);
+    return references;
+}
+
+KeyedReferences keyed_references(const Stage& stage) {
+    KeyedReferences references = inputs_and_patches(stage);
+    for (const auto& [key, reference] : keyed_references(stage.root))
+        references.emplace_back(fmt::format("stages.{}.{}", stage.name, key), reference);
+    return references;
+}
+
 std::vector<Reference> references_of(const Manifest& manifest, bool with_tests) {
     std::vector<Reference> references;
     for (const Repo& repo : manifest.repos) {
@@ -83,24 +117,18 @@ std::vector<Reference> references_of(const Manifest& manifest, bool with_tests) 
         add_loose_debs(manifest.python->build_packages, references);
         for (const auto& [name, build] : manifest.python->builds)
             add_loose_debs(build.apt, references);
-        for (const Requirement* package : manifest.python->with_files())
-            references.push_back(package->file.value());
     }
-    for (const FileSpec& file : manifest.files) {
-        if (file.kind == FileSpec::Kind::from) references.push_back(file.from);
-    }
-    for (const auto& hook : manifest.hooks) add_inputs(hook.second, references);
+    for (const auto& keyed : keyed_references(manifest)) references.push_back(keyed.second);
     if (!with_tests) return references;
-    for (const auto& test : manifest.tests) add_inputs(test.second.step, references);
+    for (const auto& test : manifest.tests) {
+        for (const auto& input : test.second.step.inputs) references.push_back(input.second);
+    }
     return references;
 }
 
 std::vector<Reference> references_of(const Stage& stage) {
     std::vector<Reference> references = references_of(stage.root);
-    add_inputs(stage.step, references);
-    for (const auto& patches : stage.patches) {
-        references.insert(references.end(), patches.second.begin(), patches.second.end());
-    }
+    for (const auto& keyed : inputs_and_patches(stage)) references.push_back(keyed.second);
     return references;
 }
 
