@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "net/http_client.hpp"
 #include "util/process.hpp"
 #include "util/url.hpp"
 
@@ -24,7 +25,7 @@ void add_host_names(Tree& tree, const Contents& contents, std::int64_t timestamp
 }
 
 Variables add_host_trust(Tree& tree, const Contents& contents, std::int64_t timestamp) {
-    const std::string named = environment_variable("SSL_CERT_FILE");
+    const std::string named = net::authorities_from_environment();
     copy_from_host(tree, certificates, named.empty() ? certificates : named, contents, timestamp);
     Variables variables;
     for (const char* name : {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT"}) {
@@ -53,8 +54,8 @@ std::vector<sandbox::Forward> add_bazel_remotes(Tree& tree, const sandbox::Toolb
         const auto port = static_cast<std::uint16_t>(
             parse_unsigned(parts.port).value_or(parts.scheme == "http" ? 80 : 443));
         const bool is_taken = !forwards.empty() && forwards.front().port == port;
-        forwards.push_back({static_cast<std::uint16_t>(is_taken ? port ^ 1U : port),
-                            replace_all(replace_all(parts.host, "[", ""), "]", ""), port});
+        forwards.push_back(
+            {static_cast<std::uint16_t>(is_taken ? port ^ 1U : port), parts.host, port});
         // A name stays, since the server's certificate is for it.
         const bool is_address = glob_match("@(+([0-9.])|*:*)", parts.host);
         if (!is_address) hosts += fmt::format("127.0.0.1 {}\n", parts.host);

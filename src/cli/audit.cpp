@@ -138,9 +138,8 @@ private:
         if (output_ == "-") output_.clear();
         const std::string extension = split(output_, '.').back();
         if (format_.empty() && invocation.flags().json) format_ = "json";
-        if (format_.empty())
-            format_ = std::ranges::count(report_formats, extension) > 0 ? extension : "text";
-        if (std::ranges::count(report_formats, format_) == 0) {
+        if (format_.empty()) format_ = contains(report_formats, extension) ? extension : "text";
+        if (!contains(report_formats, format_)) {
             throw InputError(fmt::format("there is no report format `{}`", format_),
                              "Choose text, json, sarif, html or openvex.");
         }
@@ -216,14 +215,13 @@ private:
         const std::string prefix = change.ecosystem->prefix();
         const std::string lock = lock_path(manifest);
         const auto shown = [](const std::string& text) { return text.empty() ? "absent" : text; };
-        const auto value = [](const std::string& text) { return text.empty() ? Value() : text; };
         change_lines_ += fmt::format("{} ({}): {}{} {} -> {}\n", lock, change.image, prefix,
                                      change.name, shown(change.from), shown(change.to));
         changes_.emplace_back(Value::Table{{"lock", lock},
                                            {"image", change.image},
                                            {"name", prefix + change.name},
-                                           {"from", value(change.from)},
-                                           {"to", value(change.to)}});
+                                           {"from", or_null(change.from)},
+                                           {"to", or_null(change.to)}});
     }
 
     void report(Invocation& invocation, const std::vector<inspect::Audit>& audits,

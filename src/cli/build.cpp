@@ -18,13 +18,13 @@ void describe_layers(const exports::OciImage& oci, Value::Table& json, std::stri
     for (const oci::LayerBlob& layer : oci.layers) {
         size += layer.size;
         new_size += layer.is_new ? layer.size : 0;
-        layers.emplace_back(Value::Table{{"digest", "sha256:" + layer.digest.hex()},
+        layers.emplace_back(Value::Table{{"digest", oci_digest(layer.digest)},
                                          {"size", layer.size},
                                          {"new", layer.is_new},
                                          {"holds", layer.comment}});
     }
-    const std::string id = "sha256:" + Digest::of(oci.config).hex();
-    const std::string digest = "sha256:" + Digest::of(oci.manifest).hex();
+    const std::string id = oci_digest(Digest::of(oci.config));
+    const std::string digest = oci_digest(Digest::of(oci.manifest));
     json.insert({{"id", id}, {"digest", digest}, {"layers", layers}});
     text += fmt::format("  id      {}\n  digest  {}\n  layers  {}, {} ({} new)\n", id, digest,
                         layers.size(), format_bytes(size), format_bytes(new_size));
@@ -108,7 +108,7 @@ private:
         for (const project::BuiltImage& image : build.images)
             images.push_back(describe(image, text));
         for (const auto& [variant, folder, sha256] : build.indexes) {
-            const std::string digest = "sha256:" + sha256.hex();
+            const std::string digest = oci_digest(sha256);
             indexes.emplace_back(Value::Table{
                 {"variant", variant}, {"folder", folder.native()}, {"digest", digest}});
             text += fmt::format("{}\n  index   {}\n", (folder / "oci").native(), digest);

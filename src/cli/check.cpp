@@ -42,8 +42,7 @@ private:
         const project::ProjectCheck result =
             project::check_project(invocation.session_with_jobs(), manifest, image_, what_if_);
         const auto verdict_of = [](const check::Findings& findings) {
-            const std::string verdict = check::overall_verdict(findings);
-            return verdict.empty() ? Value() : verdict;
+            return or_null(check::overall_verdict(findings));
         };
         Value::Array json;
         std::string text;

@@ -28,11 +28,10 @@ std::string describe(const project::LockChange& change) {
 }
 
 Value to_value(const project::LockChange& change) {
-    const auto version = [](const std::string& text) { return text.empty() ? Value() : text; };
     return Value::Table{{"image", change.image},
                         {"name", change.name},
-                        {"from", version(change.from)},
-                        {"to", version(change.to)}};
+                        {"from", or_null(change.from)},
+                        {"to", or_null(change.to)}};
 }
 
 std::string summary(const LockedImage& image) {
@@ -44,9 +43,8 @@ std::string summary(const LockedImage& image) {
         bytes += artifact.size;
         ++count;
     }
-    return fmt::format("{}: {} package{}{}, {} to download\n", image.label(), count,
-                       count == 1 ? "" : "s", image.base ? " over " + image.base->name : "",
-                       format_bytes(bytes));
+    return fmt::format("{}: {}{}, {} to download\n", image.label(), format_count(count, "package"),
+                       image.base ? " over " + image.base->name : "", format_bytes(bytes));
 }
 
 void report_lock(const Invocation& invocation, const std::string& path,

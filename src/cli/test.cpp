@@ -21,10 +21,9 @@ void keep_images_with(const Strings& names, std::vector<const Manifest*>& images
     }
     for (const std::string& name : names) {
         if (known.contains(name)) continue;
-        throw InputError(fmt::format("--only: there is no test `{}`", name),
-                         known.empty() ? "Define it under [tests]."
-                                       : fmt::format("Use one of {}.",
-                                                     join({known.begin(), known.end()}, ", ")));
+        throw InputError(
+            fmt::format("--only: there is no test `{}`", name),
+            known.empty() ? "Define it under [tests]." : use_one_of({known.begin(), known.end()}));
     }
     std::erase_if(images, [&](const Manifest* image) {
         return std::none_of(names.begin(), names.end(),

@@ -30,7 +30,7 @@ std::vector<const Exporter*> exporters_of(const Manifest& manifest) {
     for (const Format& format : manifest.formats) {
         if (std::ranges::count(exporters(), format.name, &Exporter::name) > 0) continue;
         throw InputError(format.origin, fmt::format("unknown format `{}`", format.name),
-                         fmt::format("Use one of {}.", join(format_names(), ", ")));
+                         use_one_of(format_names()));
     }
     std::vector<const Exporter*> chosen = exporters();
     std::erase_if(chosen, [&](const Exporter* exporter) {
@@ -40,9 +40,7 @@ std::vector<const Exporter*> exporters_of(const Manifest& manifest) {
 }
 
 bool needs_tools(const Manifest& image) {
-    const auto boots = [](const auto& test) {
-        return std::ranges::count(test.second.needs, "boot") > 0;
-    };
+    const auto boots = [](const auto& test) { return contains(test.second.needs, "boot"); };
     return std::ranges::any_of(exporters_of(image), &Exporter::needs_tools) ||
            std::ranges::any_of(image.tests, boots);
 }

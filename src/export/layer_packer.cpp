@@ -31,16 +31,9 @@ void lay_over(Tree& tree, const Tree& layer) {
     for (const auto& [path, node] : layer) tree.put(path, node);
 }
 
-/// Adds wheels' files to a tree whose own directories stay as they are.
-void add_wheel(Tree& tree, const packages::InstalledPackage& wheel) {
-    for (const auto& [path, node] : wheel.files) {
-        if (!node.is_directory() || tree.find(path) == nullptr) tree.put(path, node);
-    }
-}
-
 void add_wheels(Tree& tree, const build::Image& image, const Strings& names) {
     for (const packages::InstalledPackage& wheel : image.wheels) {
-        if (std::ranges::count(names, wheel.name) > 0) add_wheel(tree, wheel);
+        if (contains(names, wheel.name)) add_keeping_directories(tree, wheel.files);
     }
 }
 
@@ -173,9 +166,7 @@ void LayerPacker::start(bool of_wheels, const std::function<Tree(const PlannedLa
 }
 
 void LayerPacker::wait() {
-    // None may still be reading the image when a failure unwinds it.
-    for (const std::future<void>& packer : packers_) packer.wait();
-    for (std::future<void>& packer : packers_) packer.get();
+    wait_for_all(packers_);
     packers_.clear();
 }
 
@@ -221,7 +212,8 @@ void LayerPacker::add_top_layers(const build::Image& image) {
     for (const Layer& layer : layers_) lay_over(planned, layer.tree);
     // Wheels go in as their layers have them, so that they leave no trace in the scripts' layer.
     Tree stack = image.installed;
-    for (const packages::InstalledPackage& wheel : image.wheels) add_wheel(stack, wheel);
+    for (const packages::InstalledPackage& wheel : image.wheels)
+        add_keeping_directories(stack, wheel.files);
     for (const PlannedLayer& layer : plan_) add_wheels(stack, image, layer.wheels);
     layers_.push_back({"maintainer scripts", oci::layer_between(planned, stack)});
 

@@ -17,14 +17,6 @@ namespace {
 using Table = Value::Table;
 using Array = Value::Array;
 
-std::string media_type(std::string_view kind) {
-    return fmt::format("application/vnd.oci.image.{}", kind);
-}
-
-Table descriptor(std::string_view kind, const Digest& digest, std::uint64_t size) {
-    return {{"mediaType", media_type(kind)}, {"digest", oci_digest(digest)}, {"size", size}};
-}
-
 Table as_keys(const Strings& names) {
     Table keys;
     for (const std::string& name : names) keys.emplace(name, Table());
@@ -83,7 +75,10 @@ OciImage describe_image(const packages::BuildInput& input, const build::Image& i
         diff_ids.emplace_back(oci_digest(layer.diff_id));
         const char* kind =
             input.lock.base ? kind_of_layer(layer, input.tools.contents.store()) : layer_kind;
-        Table entry = descriptor(kind, layer.digest, layer.size);
+        Table entry = oci::Descriptor{fmt::format("application/vnd.oci.image.{}", kind),
+                                      layer.digest, layer.size}
+                          .json()
+                          .table();
         if (std::string_view(kind).ends_with("zstd")) {
             const Table annotations = oci::chunk_annotations(
                 File::open(input.tools.contents.store().entry(Bucket::blobs, layer.digest.hex())));
@@ -101,11 +96,11 @@ OciImage describe_image(const packages::BuildInput& input, const build::Image& i
     config.insert(platform.begin(), platform.end());
 
     OciImage oci{.layers = std::move(layers), .config = to_json(config), .platform = platform};
-    oci.manifest = to_json(
-        Table{{"schemaVersion", 2},
-              {"mediaType", media_type("manifest.v1+json")},
-              {"config", descriptor("config.v1+json", Digest::of(oci.config), oci.config.size())},
-              {"layers", descriptors}});
+    oci.manifest =
+        to_json(Table{{"schemaVersion", 2},
+                      {"mediaType", oci::oci_manifest_type},
+                      {"config", oci::Descriptor::of(oci::oci_config_type, oci.config).json()},
+                      {"layers", descriptors}});
     return oci;
 }
 
@@ -124,21 +119,19 @@ std::vector<LayoutFile> layout_files(const OciImage& image, const std::string& d
     add(oci::layout_blob_path(Digest::of(image.manifest)), image.manifest);
     add("oci-layout", to_json(Table{{"imageLayoutVersion", "1.0.0"}}));
 
-    Table annotations = {{oci::oci_tag_annotation, "latest"}};
+    oci::Descriptor entry = oci::Descriptor::of(oci::oci_manifest_type, image.manifest);
+    entry.platform = image.platform.table();
+    entry.annotations[oci::oci_tag_annotation] = "latest";
     if (!docker_name.empty()) {
         const std::string tag =
             docker_name + (glob_match("*:+([!/])", docker_name) ? "" : ":latest");
         // containerd reads the name from this annotation, and podman from the standard one.
-        annotations["io.containerd.image.name"] = qualified(tag);
+        entry.annotations["io.containerd.image.name"] = qualified(tag);
         add("manifest.json",
             to_json(Array{Table{
                 {"Config", config_path}, {"RepoTags", Strings{tag}}, {"Layers", layer_paths}}}));
     }
-    Table entry = descriptor("manifest.v1+json", Digest::of(image.manifest), image.manifest.size());
-    entry.insert({{"platform", image.platform}, {"annotations", annotations}});
-    add("index.json", to_json(Table{{"schemaVersion", 2},
-                                    {"mediaType", media_type("index.v1+json")},
-                                    {"manifests", Array{entry}}}));
+    add("index.json", oci::render_index({entry}).text);
 
     std::vector<LayoutFile> sorted;
     sorted.reserve(files.size());

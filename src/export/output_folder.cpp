@@ -150,7 +150,7 @@ Strings OutputFolder::outdated_attestations(
     const std::map<std::string, std::string>& current) const {
     Strings names;
     for (const std::string& name : read_marker(folder_).names) {
-        if (std::ranges::count(attestation_names, name) == 0 || current.contains(name)) continue;
+        if (!contains(attestation_names, name) || current.contains(name)) continue;
         const fs::path path = name;
         const bool signs_unchanged_file =
             path.extension() == ".sig" && !is_present(draft(path.stem()));

@@ -45,7 +45,7 @@ fs::path best_output(const fs::path& folder) {
         return {};
     const Strings stale = exports::stale_outputs(folder);
     for (const char* name : {"oci", "image.tar", "rootfs.tar", "rootfs"}) {
-        if (fs::exists(folder / name) && std::ranges::count(stale, name) == 0) return folder / name;
+        if (fs::exists(folder / name) && !contains(stale, name)) return folder / name;
     }
     return {};
 }
@@ -104,10 +104,11 @@ private:
             throw InputError(manifest.native() + " has no lock",
                              fmt::format("Run `ingot lock {}`.", manifest.native()));
         }
+        const std::string identity = "lock " + oci_digest(Digest::of_file(path));
         for (const LockedImage& image : lock->images) {
             add({.inventory = packages::inventory_of(image),
                  .manifest = manifest,
-                 .identity = "lock " + oci_digest(Digest::of_file(path))});
+                 .identity = identity});
         }
     }
 

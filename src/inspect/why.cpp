@@ -221,7 +221,7 @@ private:
         text_ += '\n';
         packages_.emplace_back(Value::Table{{"key", item.key},
                                             {"version", item.version},
-                                            {"origin", origin.empty() ? Value() : origin},
+                                            {"origin", or_null(origin)},
                                             {"chain", keys},
                                             {"pulls_in", pulled},
                                             {"size", size},

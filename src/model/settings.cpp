@@ -225,4 +225,8 @@ Settings load_settings() {
     return settings;
 }
 
+std::uint64_t usable_memory(const Settings& settings) {
+    return settings.memory != 0 ? settings.memory : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
 }  // namespace ingot::inline model

@@ -61,4 +61,7 @@ struct Settings {
 /// The defaults, changed by the settings file and then by the environment.
 Settings load_settings();
 
+/// In bytes: the `memory` setting, or else all that the machine has.
+std::uint64_t usable_memory(const Settings& settings);
+
 }  // namespace ingot::inline model

@@ -19,11 +19,11 @@ std::string first_set(const Strings& variables) {
     return "";
 }
 
+}  // namespace
+
 std::string authorities_from_environment() {
     return first_set({"CURL_CA_BUNDLE", "SSL_CERT_FILE"});
 }
-
-}  // namespace
 
 TransferResult::Outcome outcome_of_status(long status) {
     using Outcome = TransferResult::Outcome;

@@ -161,4 +161,7 @@ private:
     std::vector<Handle> idle_;
 };
 
+/// The file of certificate authorities that the environment names. It is empty if there is none.
+std::string authorities_from_environment();
+
 }  // namespace ingot::net

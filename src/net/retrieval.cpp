@@ -59,8 +59,7 @@ public:
         if (found || stop_.stop_requested()) return found;
         if (mismatch) std::rethrow_exception(mismatch);
         if (!absence)
-            throw NotFoundError("there is no address from which to fetch " + download_.name +
-                                " from");
+            throw NotFoundError("there is no address from which to fetch " + download_.name);
         try {
             std::rethrow_exception(absence);
         } catch (const RefusedError&) {

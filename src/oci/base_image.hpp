@@ -26,7 +26,8 @@ std::vector<net::Download> base_downloads(const LockedImage& image);
 void fetch_base_blobs(const Parent& parent, const LockedBase& base, const Settings& settings,
                       Store& store, Reporter& reporter);
 
-/// The names of the store's entries that hold `image`'s base image.
+/// The names of the store's entries that hold `image`'s base image, and the images that are its
+/// sources.
 Strings entries_of_base(const LockedImage& image);
 
 /// The files of a base image. Each layer is decompressed once per store, from the `downloads`

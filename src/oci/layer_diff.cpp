@@ -59,11 +59,6 @@ std::uint64_t header_bytes(const std::string& path, const Node& node) {
 
 std::vector<LayerEntry> read_layer_entries(const Source& source, const std::string& name,
                                            const LayerFileReader& read_content) {
-    const auto inside = [&](const std::string& path) {
-        if (std::optional<std::string> normal = normal_path(path)) return std::move(*normal);
-        throw InputError(fmt::format("{} holds the path {}, which points outside it", name, path),
-                         "Get an image whose paths have no `..`.");
-    };
     std::vector<LayerEntry> entries;
     ArchiveReader archive(source, name);
     const Source data = [&](std::span<char> buffer) { return archive.read(buffer); };
@@ -80,11 +75,11 @@ std::vector<LayerEntry> read_layer_entries(const Source& source, const std::stri
             node.type = Node::Type::symlink;
             node.target = entry.target;
         } else if (entry.type == EntryType::hard_link) {
-            node.target = inside(entry.target);
+            node.target = member_path(entry.target, name);
         } else if (entry.type == EntryType::fifo) {
             node.type = Node::Type::fifo;
         }
-        entries.push_back({inside(entry.path), entry.type, std::move(node)});
+        entries.push_back({member_path(entry.path, name), entry.type, std::move(node)});
     }
     return entries;
 }

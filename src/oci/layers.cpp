@@ -113,7 +113,7 @@ StackedLayers stack_layers(const std::vector<LayerStream>& streams, Store& store
             layer.kept = File::open(store.scratch(), O_RDWR | O_CREAT, 0600);
             tasks.push_back(pool.submit(0, [&layer] { layer.read(); }));
         }
-        for (auto& task : tasks) task.get();
+        wait_for_all(tasks);
     }
     StackedLayers stacked;
     const auto tree = std::make_shared<Tree>();

@@ -58,12 +58,7 @@ void Inventory::sort() {
 }
 
 DistributionRelease release_of_lock(const LockedImage& lock) {
-    for (const DistributionRelease& release : known_releases()) {
-        if (release.distribution == lock.distribution && release.codename == lock.codename) {
-            return release;
-        }
-    }
-    return {};
+    return known_release(lock.distribution, lock.codename).value_or(DistributionRelease());
 }
 
 Inventory inventory_of(const LockedImage& lock) {

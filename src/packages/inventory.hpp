@@ -114,8 +114,8 @@ Inventory inventory_of(const LockedImage& lock);
 /// the items that it has at the same version.
 Inventory inventory_of(const ImageFiles& files, const LockedImage* lock = nullptr);
 
-/// The key of the deb or Python project that lists each path, as the path really is in the image:
-/// after diversions, and behind links such as /lib.
+/// The key of the deb, conda package or Python project that lists each path, as the path really is
+/// in the image: after diversions, and behind links such as /lib.
 std::map<std::string, std::string> owners_of_files(const ImageFiles& files,
                                                    const Inventory& inventory);
 

@@ -21,8 +21,8 @@ void compare_text(std::string_view key, const std::string& wanted, const std::st
 
 /// Whether `key` and `fingerprint` say what they did.
 bool names_same_key(const Repo& repo, const LockedRepo& locked) {
-    const bool has_key = !repo.key.empty() || repo.key_source;
-    return repo.fingerprint == locked.stated_fingerprint && has_key != locked.key.empty() &&
+    return repo.fingerprint == locked.stated_fingerprint &&
+           has_own_key(repo) != locked.key.empty() &&
            locked.key_url == (repo.key_source ? "" : recorded_key_url(repo));
 }
 
@@ -34,10 +34,7 @@ bool key_file_unchanged(const Repo& repo, const LockedRepo& locked) {
 Strings keys_from_sources(const Manifest& manifest) {
     Strings keys;
     for (const Repo& repo : manifest.repos) {
-        if (!repo.key_source) continue;
-        const Reference& key = *repo.key_source;
-        keys.push_back(fmt::format("{} from source:{}{}{}", repo.id, key.source,
-                                   key.path.empty() ? "" : "/", key.path.native()));
+        if (repo.key_source) keys.push_back(repo.id + " from " + describe_key(repo));
     }
     return keys;
 }

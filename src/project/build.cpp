@@ -1,7 +1,6 @@
 #include "project/build.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
@@ -22,11 +21,8 @@ unsigned images_at_once(const Settings& settings, const LockedProject& project) 
     };
     if (std::ranges::any_of(project.roots(), is_stage)) return 1;
     constexpr std::uint64_t memory_for_each = std::uint64_t{2} << 30U;
-    const std::uint64_t memory =
-        settings.memory > 0 ? settings.memory
-                            : std::uint64_t{1} * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     return static_cast<unsigned>(
-        std::min<std::uint64_t>(settings.jobs / 2, memory / memory_for_each));
+        std::min<std::uint64_t>(settings.jobs / 2, usable_memory(settings) / memory_for_each));
 }
 
 }  // namespace
@@ -49,23 +45,24 @@ void ProjectBuild::build(const BuildOptions& options) {
     const std::vector<const Manifest*> selected = project_.images();
     const check::TestRequest tests{.reuse_passes = true};
     std::vector<BuiltImage> results(selected.size());
-    for_each_index(
-        selected.size(), images_at_once(session_.settings(), project_), [&](std::size_t index) {
-            const Manifest& image = *selected[index];
-            const exports::OutputRequest output{
-                .manifest = project.path,
-                .folder = output_folder(project, image, options.output, selected.size()),
-                .name = project.name + "-" + image.variant,
-                .compression = parse_compression(options.compression.empty() ? image.oci.compression
-                                                                             : options.compression),
-                .key = options.key};
-            results[index] =
-                project_.build(image, {output, options.test ? &tests : nullptr, options.rebuild});
-            const fs::path above = index_folder(project, image, options.output, selected.size());
-            if (above.empty()) return;
-            const auto turn = session_.store().take_turn(Digest::of(above.native()));
-            exports::remove_outdated_index(above, output.folder);
-        });
+    // A second build changes the umask, which all threads share.
+    const unsigned at_once = options.rebuild ? 1 : images_at_once(session_.settings(), project_);
+    for_each_index(selected.size(), at_once, [&](std::size_t index) {
+        const Manifest& image = *selected[index];
+        const exports::OutputRequest output{
+            .manifest = project.path,
+            .folder = output_folder(project, image, options.output, selected.size()),
+            .name = project.name + "-" + image.variant,
+            .compression = parse_compression(options.compression.empty() ? image.oci.compression
+                                                                         : options.compression),
+            .key = options.key};
+        results[index] =
+            project_.build(image, {output, options.test ? &tests : nullptr, options.rebuild});
+        const fs::path above = index_folder(project, image, options.output, selected.size());
+        if (above.empty()) return;
+        const auto turn = session_.store().take_turn(Digest::of(above.native()));
+        exports::remove_outdated_index(above, output.folder);
+    });
     images = std::move(results);
 
     std::map<fs::path, exports::IndexParts> parts_by_folder;
@@ -76,8 +73,7 @@ void ProjectBuild::build(const BuildOptions& options) {
         if (above.empty()) continue;
         const exports::ExportedImage& exported = built.exported.value();
         exports::IndexParts& parts = parts_by_folder[above];
-        if (std::ranges::count(exported.outputs, "oci") > 0)
-            parts.emplace(built.folder, exported.oci.value());
+        if (contains(exported.outputs, "oci")) parts.emplace(built.folder, exported.oci.value());
         // The index is written once this build has made all of the variant's architectures.
         if (std::ssize(parts) <
             std::ranges::count(project.images, image->variant, &Manifest::variant))
@@ -120,9 +116,8 @@ void ProjectBuild::share() {
             if (std::exchange(met_damage, true)) std::function<void()>{make_again_}();
             sent = cache_writer_->finish(roots_);
         });
-        session_.reporter().note(fmt::format("Sent {} file{} to {} ({})", sent.files,
-                                             sent.files == 1 ? "" : "s", name,
-                                             format_bytes(sent.bytes)));
+        session_.reporter().note(fmt::format("Sent {} to {} ({})", format_count(sent.files, "file"),
+                                             name, format_bytes(sent.bytes)));
     } catch (const WorkError& error) {
         throw WorkError(
             fmt::format("the build succeeded, but not everything was uploaded to {}: {}", name,

@@ -13,7 +13,7 @@ std::vector<LockChange> fix_project(Session& session, const fs::path& manifest,
                                     const inspect::Advisories& advisories,
                                     const inspect::AuditPolicy& policy, std::int64_t now);
 
-/// For each package that still has such vulnerabilities in an audit after `fix_image`, why.
+/// For each package that still has such vulnerabilities in an audit after `fix_project`, why.
 Strings why_unfixed(const Manifest& manifest, const inspect::Audit& audit);
 
 }  // namespace ingot::project

@@ -245,9 +245,8 @@ void refresh_lock(Session& session, OpenProject& opened, check::Checks& checks) 
     const auto changes = std::ranges::count_if(
         lock_changes(opened.lock.value_or(Lock()), lock),
         [](const LockChange& change) { return change.ecosystem != &packages::source_ecosystem(); });
-    session.reporter().note(fmt::format("Wrote {}: {} package change{}",
-                                        lock_path(opened.project.path).string(), changes,
-                                        changes == 1 ? "" : "s"));
+    session.reporter().note(fmt::format("Wrote {}: {}", lock_path(opened.project.path).string(),
+                                        format_count(changes, "package change")));
     opened.lock = std::move(lock);
 }
 

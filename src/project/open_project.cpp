@@ -198,12 +198,11 @@ void require_current_lock(const OpenProject& opened) {
                      remedy);
 }
 
-bool save_lock(const OpenProject& opened, const Lock& lock) {
-    if (opened.lock == lock) return false;
+void save_lock(const OpenProject& opened, const Lock& lock) {
+    if (opened.lock == lock) return;
     replace_file_within(lock_path(opened.project.path), render_lock(lock), limits::lock_file,
                         "Split the variants among several manifests, or have a stage's `fetch` "
                         "pack its files into one archive.");
-    return true;
 }
 
 fs::path output_folder(const Project& project, const Manifest& image, const std::string& chosen,

@@ -37,8 +37,8 @@ bool is_current(const OpenProject& opened);
 /// Throws a CheckError that says what differs, unless the lock answers the manifest.
 void require_current_lock(const OpenProject& opened);
 
-/// Writes the file if `lock` is not what it holds, and returns whether it did.
-bool save_lock(const OpenProject& opened, const Lock& lock);
+/// Writes the file if `lock` is not what it holds.
+void save_lock(const OpenProject& opened, const Lock& lock);
 
 /// How what a project asks for, in all its images and stages, differs from what was locked, a
 /// phrase each. It reads no index and uses no network.

@@ -15,12 +15,12 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <cstring>
 #include <future>
 #include <list>
 #include <mutex>
 #include <thread>
 
+#include "sandbox/channel.hpp"
 #include "util/error.hpp"
 
 namespace ingot::sandbox {
@@ -28,35 +28,6 @@ namespace {
 
 /// How long connections may outlive their job.
 constexpr unsigned seconds_to_drain = 3;
-
-/// A message of one byte, with room for a descriptor.
-struct Parcel {
-    char byte = 0;
-    iovec body{&byte, 1};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-    msghdr header{.msg_iov = &body,
-                  .msg_iovlen = 1,
-                  .msg_control = control.data(),
-                  .msg_controllen = control.size()};
-};
-
-void send_socket(const File& channel, const File& socket) {
-    Parcel parcel;
-    const cmsghdr rights{CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
-    const int descriptor = socket.descriptor();
-    std::memcpy(parcel.control.data(), &rights, sizeof rights);
-    std::memcpy(parcel.control.data() + CMSG_LEN(0), &descriptor, sizeof descriptor);
-    checked(sendmsg(channel.descriptor(), &parcel.header, MSG_NOSIGNAL), "hand over",
-            socket.name());
-}
-
-File receive_socket(const File& channel) {
-    Parcel parcel;
-    if (recvmsg(channel.descriptor(), &parcel.header, 0) != 1) throw WorkError("the job has ended");
-    int descriptor = -1;
-    std::memcpy(&descriptor, parcel.control.data() + CMSG_LEN(0), sizeof descriptor);
-    return {descriptor, "a listener"};
-}
 
 File connect_onward(const Forward& forward) {
     const addrinfo wanted{.ai_socktype = SOCK_STREAM};
@@ -135,7 +106,7 @@ void relay_connections(const File& channel, const std::vector<Forward>& forwards
     std::list<Route> routes;
     std::vector<pollfd> events = {{channel.descriptor(), POLLIN}};
     for (const Forward& forward : forwards) {
-        const Route& route = routes.emplace_back(forward, receive_socket(channel));
+        const Route& route = routes.emplace_back(forward, receive_file(channel));
         events.push_back({route.listener.descriptor(), POLLIN});
     }
     std::list<std::future<void>> connections;
@@ -183,10 +154,8 @@ Relay::Relay(const Job& job) {
         if (std::none_of(forwards_.begin(), forwards_.end(), same)) forwards_.push_back(forward);
     }
     if (job.network || forwards_.empty()) return;
-    std::array<int, 2> ends{};
-    checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "create a socket");
-    channel_ = {ends[0], "the relay"};
-    const File far_end(ends[1], "the relay");
+    auto [near_end, far_end] = socket_pair("the relay");
+    channel_ = std::move(near_end);
     process_ = checked(fork(), "start a process");
     if (process_ == 0) {
         channel_ = {};
@@ -209,7 +178,7 @@ void Relay::listen() const {
         const auto* generic = static_cast<const sockaddr*>(static_cast<const void*>(&address));
         checked(bind(listener.descriptor(), generic, sizeof address), "listen on", name);
         checked(::listen(listener.descriptor(), SOMAXCONN), "listen on", name);
-        send_socket(channel_, listener);
+        send_file(channel_, listener);
     }
 }
 

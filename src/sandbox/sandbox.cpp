@@ -9,72 +9,16 @@
 #include <unistd.h>
 
 #include <array>
-#include <bit>
 #include <csignal>
-#include <cstring>
 #include <utility>
 
+#include "sandbox/channel.hpp"
 #include "sandbox/container.hpp"
 #include "sandbox/id_maps.hpp"
 #include "util/error.hpp"
 
 namespace ingot::sandbox {
 namespace {
-
-using Length = std::array<char, sizeof(std::size_t)>;
-
-void send_text(const File& channel, std::string_view message) {
-    const auto length = std::bit_cast<Length>(message.size());
-    channel.write({length.data(), length.size()});
-    channel.write(message);
-}
-
-/// Empty when the other side has gone.
-std::string receive_text(const File& channel) {
-    Length length{};
-    if (channel.read(length) != length.size()) return {};
-    std::string message(std::bit_cast<std::size_t>(length), '\0');
-    message.resize(channel.read(message));
-    return message;
-}
-
-/// One byte, with room for one file descriptor.
-struct DescriptorMessage {
-    char byte = 0;
-    iovec data{&byte, 1};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-    msghdr header{.msg_iov = &data,
-                  .msg_iovlen = 1,
-                  .msg_control = control.data(),
-                  .msg_controllen = control.size()};
-};
-
-void send_file(const File& channel, const File& file) {
-    DescriptorMessage message;
-    cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
-    *rights = {
-        .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    const int descriptor = file.descriptor();
-    std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
-    checked(sendmsg(channel.descriptor(), &message.header, MSG_NOSIGNAL), "reach", channel.name());
-}
-
-/// Ends the process when the other side has gone.
-File receive_file(const File& channel) {
-    DescriptorMessage message;
-    if (recvmsg(channel.descriptor(), &message.header, MSG_CMSG_CLOEXEC) <= 0) _exit(0);
-    const cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
-    if (rights == nullptr) _exit(1);
-    int descriptor = -1;
-    std::memcpy(&descriptor, CMSG_DATA(rights), sizeof descriptor);
-    return {descriptor, channel.name()};
-}
-
-std::array<File, 2> socket_pair() {
-    std::array<int, 2> ends{};
-    checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "create a socket");
-    return {File(ends[0], "the sandbox"), File(ends[1], "the sandbox")};
-}
 
 void require_allowed(int result, std::string_view action) {
     if (result == 0) return;
@@ -143,7 +87,7 @@ void Sandbox::start() {
 }
 
 void Sandbox::start_helper() {
-    auto [near_end, far_end] = socket_pair();
+    auto [near_end, far_end] = socket_pair("the sandbox");
     helper_ = checked(fork(), "start a process");
     if (helper_ == 0) {
         near_end = {};
@@ -172,7 +116,7 @@ void Sandbox::require() const {
 
 Outcome Sandbox::run(const Job& job) {
     require();
-    auto [near_end, far_end] = socket_pair();
+    auto [near_end, far_end] = socket_pair("the sandbox");
     {
         const std::scoped_lock lock(mutex_);
         send_file(channel_, std::exchange(far_end, {}));

@@ -25,8 +25,9 @@ public:
 
     /// It is readable when `pass_output` has something to do.
     [[nodiscard]] int descriptor() const { return master_.descriptor(); }
-    /// Each returns whether it passed anything.
+    /// False once the caller's input has ended.
     bool pass_input();
+    /// Returns whether it passed anything.
     bool pass_output();
     void copy_size() const;
 

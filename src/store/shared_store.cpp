@@ -48,7 +48,7 @@ void throw_not_supplied(const Origin& origin, const std::string& name, const std
 
 bool offer_download(Store& store, const Digest& sha256, std::optional<std::uint64_t> size,
                     const Activity* progress, const std::stop_token& stop) {
-    // A power cut can leave an entry short.
+    // A file of another size than the caller expects counts as absent.
     if (offer_supplied(store, sha256) &&
         (!size || fs::file_size(store.entry(Bucket::downloads, sha256.hex())) == *size)) {
         return true;

@@ -43,9 +43,7 @@ public:
 private:
     bool refill() {
         constexpr std::uint64_t most = std::uint64_t{256} * 1024;
-        input_.clear();
-        file_.read_range(range_.offset + taken_, std::min(most, range_.length - taken_),
-                         [&](std::string_view piece) { input_ += piece; });
+        input_ = file_.read_at(range_.offset + taken_, std::min(most, range_.length - taken_));
         taken_ += input_.size();
         state_.next_in = reinterpret_cast<std::uint8_t*>(input_.data());
         state_.avail_in = static_cast<std::uint32_t>(input_.size());

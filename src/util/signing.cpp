@@ -268,16 +268,12 @@ bool holds_private_key(std::string_view text) {
 
 bool is_certificate_of(std::string_view certificate, std::string_view key) {
     if (certificate.find("-----BEGIN CERTIFICATE-----") == std::string_view::npos) return false;
-    const auto reader = [](std::string_view text) {
-        return std::shared_ptr<BIO>(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())),
-                                    BIO_free);
-    };
     // The empty password keeps OpenSSL from asking for one.
     std::string password;
     const std::shared_ptr<X509> parsed(
-        PEM_read_bio_X509(reader(certificate).get(), nullptr, nullptr, nullptr), X509_free);
+        PEM_read_bio_X509(memory_reader(certificate).get(), nullptr, nullptr, nullptr), X509_free);
     const std::shared_ptr<EVP_PKEY> secret(
-        PEM_read_bio_PrivateKey(reader(key).get(), nullptr, nullptr, password.data()),
+        PEM_read_bio_PrivateKey(memory_reader(key).get(), nullptr, nullptr, password.data()),
         EVP_PKEY_free);
     const bool matches =
         parsed && secret && X509_check_private_key(parsed.get(), secret.get()) == 1;

@@ -47,13 +47,12 @@ std::string format_count(std::size_t count, std::string_view noun);
 std::string format_bytes(std::uint64_t bytes);
 /// Seconds since 1970 as RFC 3339 in UTC, such as "2026-01-31T12:00:00Z".
 std::string format_time(std::int64_t seconds);
+/// The day of such a time, such as "2026-01-31".
+std::string format_day(std::int64_t seconds);
 
 /// The lowest `width` bytes of a number, the lowest first.
 std::string to_little_endian(std::uint64_t number, std::size_t width);
 std::uint64_t from_little_endian(std::string_view bytes);
-
-/// The day of such a time, such as "2026-01-31".
-std::string format_day(std::int64_t seconds);
 
 /// The text without the UTF-8 byte order mark that some editors put first.
 std::string_view without_bom(std::string_view text);

@@ -68,6 +68,11 @@ private:
     std::variant<std::monostate, bool, std::int64_t, std::string, Array, Table> data_;
 };
 
+inline Value with_origin(Value value, const Origin& origin) {
+    value.origin = origin;
+    return value;
+}
+
 /// JSON reports write null for an empty text.
 inline Value or_null(const std::string& text) {
     return text.empty() ? Value() : text;

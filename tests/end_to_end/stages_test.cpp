@@ -3,8 +3,8 @@
 #include <future>
 
 #include "end_to_end/built.hpp"
+#include "end_to_end/host_parts.hpp"
 #include "end_to_end/image_test.hpp"
-#include "support/libraries.hpp"
 #include "util/digest.hpp"
 #include "util/url.hpp"
 
@@ -21,19 +21,6 @@ Deb compiler(const std::string& version) {
 
 Deb openssl(const std::string& version) {
     return {.name = "openssl", .version = version, .files = {{"/usr/lib/ssl", version}}};
-}
-
-Deb host_patch() {
-    Deb deb{
-        .name = "patch",
-        .fields = {{"Replaces", "fixture-base"}},
-        .files = {{.path = "/usr/bin/patch", .text = read_file("/usr/bin/patch"), .mode = 0755}}};
-    for (const std::string& library : libraries_of({"/usr/bin/patch"})) {
-        deb.files.push_back({.path = library.starts_with("/usr/") ? library : "/usr" + library,
-                             .text = read_file(library),
-                             .mode = 0755});
-    }
-    return deb;
 }
 
 class Stages : public ImageTest {
@@ -173,7 +160,7 @@ TEST_F(Stages, UseOtherStagesAndStopWhereTheResultIsTheSame) {
 }
 
 TEST_F(Stages, PatchesApplyInOrder) {
-    bench.publish({host_patch()});
+    bench.publish({host_programs("patch", {"/usr/bin/patch"})});
     write_file(bench.path("src/main.c"), "one\n");
     const auto change = [&](const char* file, const char* from, const char* to) {
         write_file(bench.path(file),
@@ -345,6 +332,14 @@ TEST_F(Stages, AnOrdinaryUserCanRunThemAndCollectWhatTheyLeave) {
 TEST_F(Stages, OutCannotLeadToTheHost) {
     stage(fmt::format("run = 'rmdir /out; ln -s {} /out'", bench.path("src").native()));
     EXPECT_THAT(refusal(3), HasSubstr("removed or replaced /out"));
+}
+
+TEST_F(Stages, AFetchTrustsTheAuthoritiesThatDownloadsDo) {
+    write_file(bench.root() / "ours.pem", "our authority");
+    bench.manifest(R"(files.'/seen'.from = 'stage:s/seen'
+        stages.s = { fetch = 'cp $SSL_CERT_FILE /deps/seen', run = 'cp /deps/seen /out' })");
+    EXPECT_EQ(ingot({"run", "--", "cat", "/seen"}, {{"CURL_CA_BUNDLE", bench.root() / "ours.pem"}}),
+              "our authority");
 }
 
 }  // namespace

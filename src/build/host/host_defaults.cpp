@@ -46,7 +46,7 @@ void add_lines(Tree& tree, const packages::BuildInput& input, const std::string&
     const Contents& contents = input.tools.contents;
     Strings all = split_lines(contents.read(tree, path).value_or(""));
     for (const std::string& line : lines) {
-        if (std::ranges::count(all, line) == 0) all.push_back(line);
+        if (!contains(all, line)) all.push_back(line);
     }
     contents.write(tree, path, join(all, "\n") + '\n', input.lock.timestamp);
 }

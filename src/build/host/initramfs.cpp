@@ -48,13 +48,11 @@ void require_initrd_modules(const Tree& tree, const packages::BuildInput& input,
     const Strings known = module_names(tree, input.tools.contents, kernel);
     for (const std::string& module : input.manifest.boot.initrd_modules) {
         const std::string name = replace_all(module, "-", "_");
-        if (std::ranges::count(known, name) > 0) continue;
-        const Strings near = nearest(name, known);
+        if (contains(known, name)) continue;
         throw InputError(
             input.manifest.boot.origin,
             fmt::format("boot.initrd-modules: kernel {} has no module `{}`", kernel, module),
-            near.empty() ? "Install the package that has it, or leave it out."
-                         : fmt::format("Did you mean `{}`?", near.front()));
+            did_you_mean(name, known, "Install the package that has it, or leave it out."));
     }
 }
 

@@ -123,7 +123,7 @@ public:
         for (const std::string& need : module.needs) inputs.add("after", keys_[need].bytes());
         const Digest key = keys_[module.folder] = inputs.digest();
         if (const std::optional<Tree> written = steps_.find(key)) {
-            lay_over(tree, *written);
+            add_keeping_directories(tree, *written);
         } else {
             tree = compile(std::move(tree), module, key);
         }
@@ -131,12 +131,6 @@ public:
     }
 
 private:
-    static void lay_over(Tree& tree, const Tree& written) {
-        for (const auto& [path, node] : written) {
-            if (!node.is_directory() || tree.find(path) == nullptr) tree.put(path, node);
-        }
-    }
-
     [[nodiscard]] sandbox::Step step(const char* verb, const std::string& action,
                                      const ModuleSource& module) const {
         sandbox::Job job{.arguments = {"/bin/bash", "-ec", std::string(module_script), "dkms",
@@ -176,7 +170,7 @@ private:
             written.put(path, std::move(node));
         }
         steps_.save(key, written);
-        lay_over(tree, written);
+        add_keeping_directories(tree, written);
         return tree;
     }
 

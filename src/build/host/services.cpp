@@ -46,13 +46,11 @@ std::string template_of(const std::string& unit) {
 
 [[noreturn]] void refuse_unknown_unit(const std::string& unit, const UnitFiles& units,
                                       const Origin& origin) {
-    Strings names;
-    for (const auto& [name, file] : units) names.push_back(name);
-    const Strings near = nearest(unit, names);
-    throw InputError(origin, fmt::format("the image has no unit `{}`", unit),
-                     near.empty() ? "Install the package that has it, or write it under "
-                                    "/etc/systemd/system in [files]."
-                                  : fmt::format("Did you mean `{}`?", near.front()));
+    throw InputError(
+        origin, fmt::format("the image has no unit `{}`", unit),
+        did_you_mean(
+            unit, keys_of(units),
+            "Install the package that has it, or write it under /etc/systemd/system in [files]."));
 }
 
 /// The units by the names that systemctl accepts, which refuses aliases.

@@ -1,7 +1,6 @@
 #include "build/stages/stage_root.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "build/assemble.hpp"
 #include "model/catalog/embedded.hpp"
@@ -15,10 +14,6 @@ constexpr std::string_view work_folder = "/work";
 constexpr const char* stage_script = "/run/ingot/stage";
 constexpr const char* repository_script = "/run/ingot/git_repository.sh";
 constexpr const char* repositories_folder = "/run/ingot/git/";
-
-std::uint64_t usable_memory(const Settings& settings) {
-    return settings.memory != 0 ? settings.memory : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-}
 
 Image assemble_stage_root(const packages::BuildInput& input) {
     sandbox::Steps steps(input.tools, input.lock);

@@ -66,7 +66,7 @@ void check_fabric_manager(StackCheck& check) {
     }
     if (!check.stack.is_host() || check.stack.driver.empty()) return;
     for (const FleetGpu& gpu : check.fleet.gpus) {
-        if (!gpu.row.nvswitch || glob_match("*@(pcie|nvl)*", to_lower(gpu.name))) continue;
+        if (!gpu.row.may_have_switches(gpu.name)) continue;
         Strings missing;
         if (manager == nullptr) missing.push_back("nvidia-fabricmanager " + driver.text());
         if (gpu.row.nvlsm && check.stack.newest("nvlsm") == nullptr) missing.emplace_back("nvlsm");

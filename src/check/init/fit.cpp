@@ -35,11 +35,6 @@ bool supports_all(const LibraryRow& row, const NamedGpus& gpus) {
         gpus, [&](const NamedGpu& gpu) { return row.capabilities.holds(gpu.row->capability); });
 }
 
-/// Whether the name leaves it open that the GPU is on an NVSwitch board.
-bool may_have_switches(const NamedGpu& gpu) {
-    return gpu.row->nvswitch && !glob_match("*@(PCIE|PCI-E|NVL)*", to_upper(gpu.name));
-}
-
 Strings for_branch(const DottedVersion& branch, Strings packages, const Strings& more) {
     packages.insert(packages.end(), more.begin(), more.end());
     for (std::string& name : packages) name = replace_all(name, "{branch}", branch.text());
@@ -157,7 +152,7 @@ std::optional<HostPackages> host_packages(const DriverPackagesRow& row, const Do
             host.imex = for_branch(
                 branch, {replace_all(row.fabric_manager.front(), "fabricmanager", "imex")}, {});
         }
-        if (!may_have_switches(gpu)) continue;
+        if (!gpu.row->may_have_switches(gpu.name)) continue;
         if (row.fabric_manager.empty() || (gpu.row->nvlsm && row.nvlsm.empty())) {
             if (glob_match("*@(SXM|HGX|DGX)*", to_upper(gpu.name))) return std::nullopt;
             host.lacks_fabric = true;

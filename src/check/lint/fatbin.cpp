@@ -19,11 +19,7 @@ constexpr std::uint64_t suffix_f = 0x200000;
 
 /// Little-endian. What lies past the end reads as zero.
 std::uint64_t field(std::string_view bytes, std::size_t offset, std::size_t width) {
-    std::uint64_t value = 0;
-    for (std::size_t i = 0; i < width && offset + i < bytes.size(); ++i) {
-        value |= std::uint64_t{static_cast<unsigned char>(bytes[offset + i])} << (8 * i);
-    }
-    return value;
+    return from_little_endian(bytes.substr(std::min(offset, bytes.size()), width));
 }
 
 /// Each bound lies between what nvcc 13 makes of an empty file and of an empty kernel: 1,736 and

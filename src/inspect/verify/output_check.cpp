@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "export/exporter.hpp"
 #include "export/mtree.hpp"
 #include "export/output_folder.hpp"
 #include "oci/layout.hpp"
@@ -158,24 +159,31 @@ private:
         }
     }
 
-    /// Reports files that look like outputs but have no checksum.
-    void check_for_unlisted_files() {
-        Strings names = {"disk.vhd",   "disk.vmdk",       "gce.tar.gz",   "disk.qcow2",
-                         "disk.raw",   "image.tar",       "rootfs.mtree", "rootfs.squashfs",
-                         "rootfs.tar", exports::sbom_name};
-        if (!expected_.contains("rootfs.mtree")) names.emplace_back("rootfs");
-        for (const char* output : {"netboot", "oci"}) {
-            std::error_code absent;
-            for (const auto& entry : fs::recursive_directory_iterator(folder_ / output, absent)) {
+    /// Adds the names under which an output's files should have checksums.
+    void add_output(Strings& names, const std::string& output) const {
+        if (output == "rootfs") {
+            if (!expected_.contains("rootfs.mtree")) names.push_back(output);
+        } else if (!fs::is_directory(folder_ / output)) {
+            names.push_back(output);
+        } else {
+            for (const auto& entry : fs::recursive_directory_iterator(folder_ / output)) {
                 if (entry.is_directory() && !entry.is_symlink()) continue;
                 names.push_back(entry.path().lexically_relative(folder_));
             }
+        }
+    }
+
+    /// Reports files that look like outputs but have no checksum.
+    void check_for_unlisted_files() {
+        Strings names = {exports::sbom_name};
+        for (const exports::Exporter* exporter : exports::exporters()) {
+            for (const std::string& output : exporter->files) add_output(names, output);
         }
         const Strings stale = exports::stale_outputs(folder_);
         for (const std::string& name : stale)
             report(name, "is from an earlier build, and has no checksum");
         for (const std::string& name : names) {
-            if (std::ranges::count(stale, split(name, '/').front()) > 0) continue;
+            if (contains(stale, split(name, '/').front())) continue;
             if (!expected_.contains(name) && fs::exists(fs::symlink_status(folder_ / name))) {
                 report(name, "has no checksum");
             }

@@ -8,25 +8,14 @@
 #include "inspect/verify/drift.hpp"
 #include "inspect/verify/fat.hpp"
 #include "model/catalog/drivers.hpp"
+#include "packages/apt/kernels.hpp"
 #include "util/json.hpp"
 
 namespace ingot::inspect {
 namespace {
 
-/// Files in /proc and /sys report a wrong size, so they are read to their end.
 std::string kernel_value(const fs::path& path) {
-    std::string text;
-    File::open(path).read_rest([&](std::string_view piece) { text += piece; });
-    return std::string(trim(text));
-}
-
-Strings kernel_releases(const Tree& tree) {
-    std::set<std::string> releases;
-    for (const auto& [path, node] : tree.beneath("/boot")) {
-        const std::string name(base_name(path));
-        if (glob_match("vmlinu[xz]-*", name)) releases.insert(name.substr(name.find('-') + 1));
-    }
-    return {releases.begin(), releases.end()};
+    return std::string(trim(read_file(path)));
 }
 
 /// A driver that no deb installed is recognised by its management library.
@@ -89,7 +78,7 @@ std::vector<RunningChange> boot_changes(const fs::path& root, const std::string&
 std::vector<RunningChange> running_changes(const fs::path& root, const Tree& baseline,
                                            const packages::Inventory& packages) {
     std::vector<RunningChange> changes;
-    const Strings kernels = kernel_releases(baseline);
+    const Strings kernels = packages::installed_kernels(baseline);
     if (!kernels.empty()) {
         const std::string kernel = kernel_value(root / "proc/sys/kernel/osrelease");
         if (!contains(kernels, kernel)) {

@@ -42,6 +42,11 @@ struct GpuRow : TableRow {
     bool nvswitch = false;
     /// Whether those boards need `nvlsm` too.
     bool nvlsm = false;
+
+    /// Whether the name that a GPU was given leaves it open that it is on an NVSwitch board.
+    [[nodiscard]] bool may_have_switches(const std::string& given_name) const {
+        return nvswitch && !glob_match("*@(pcie|pci-e|nvl)*", to_lower(given_name));
+    }
 };
 
 /// A driver branch.

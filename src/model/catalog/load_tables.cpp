@@ -27,7 +27,6 @@ DottedVersion parse_version(const std::string& text, const Origin& origin) {
     return version;
 }
 
-/// Takes what `VersionRange::text` gives. An empty text means any version.
 /// Reads the keys of one row. A key that is missing, or an empty string, gives an empty value.
 class RowReader {
 public:

@@ -15,12 +15,12 @@ constexpr std::string_view ppa_prefix = "ppa:";
 constexpr std::string_view any_doca = "nvidia-doca:VERSION";
 constexpr std::string_view any_ppa = "ppa:OWNER/NAME";
 
-/// Accepts every form of a PPA's name that add-apt-repository does.
 /// Empty for any other preset.
 std::string doca_version(const std::string& name) {
     return glob_match("nvidia-doca:+([a-z0-9.-])", name) ? name.substr(name.find(':') + 1) : "";
 }
 
+/// Accepts every form of a PPA's name that add-apt-repository does.
 std::string ppa_name(const std::string& name, const Origin& origin) {
     std::string_view path = trim(std::string_view(name).substr(ppa_prefix.size()));
     if (path.starts_with('~')) path.remove_prefix(1);

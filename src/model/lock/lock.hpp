@@ -149,8 +149,7 @@ struct LockedPackage {
 
     /// Empty if the package has no such field.
     [[nodiscard]] std::string field(const std::string& key) const {
-        const auto found = fields.find(key);
-        return found != fields.end() ? found->second : "";
+        return value_or_empty(fields, key);
     }
 
     bool operator==(const LockedPackage&) const = default;

@@ -13,11 +13,6 @@
 namespace ingot::inline model {
 namespace {
 
-Value value_at(Value value, const Origin& origin) {
-    value.origin = origin;
-    return value;
-}
-
 void refuse_channel_token(const std::string& url, const Origin& origin) {
     if (!glob_match("*://*/t/*/*", url) && credentials_in(url).empty()) return;
     throw InputError(origin, "a channel's address cannot hold a token, which the lock would record",
@@ -109,7 +104,7 @@ private:
         for (const std::string& line : split_lines(text)) {
             ++number;
             if (!trim(line).empty() && !starts_with_any(trim(line), "#@"))
-                add_package(value_at(line, {file, number}));
+                add_package(with_origin(line, {file, number}));
         }
     }
 
@@ -181,7 +176,7 @@ private:
         const std::string where = replace_all(place.string(), "direct+", "");
         const bool is_from_pypi =
             syntax::is_url(where) && parse_url(where).host == "files.pythonhosted.org";
-        pip_pins.push_back(value_at(
+        pip_pins.push_back(with_origin(
             is_from_pypi
                 ? fmt::format("{}=={}{}{}", name, record.at("version").string(),
                               hash.empty() ? "" : " --hash=sha256:", hash)
@@ -264,7 +259,7 @@ Value::Array decode_conda(Value& table, const std::vector<CondaChannel>& named, 
     root.conda = std::move(reader.spec);
     if (reader.pip_lines.empty() && reader.pip_pins.empty()) return {};
     Value& python = table.table()
-                        .try_emplace("python", value_at(Value::Table(), root.conda->origin))
+                        .try_emplace("python", with_origin(Value::Table(), root.conda->origin))
                         .first->second;
     for (const Value& pin : reader.pip_pins)
         python.table().try_emplace("no-deps", Value::Array()).first->second.array().push_back(pin);

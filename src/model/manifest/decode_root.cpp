@@ -171,7 +171,6 @@ void start_from_base(const Value& document, Value& table, const ResolvedBase& ba
     if (root.base.codename != image_release.codename)
         root.repos = repos_for_release(document, table.at("base"), release, root);
     root.env = decode_environment(base.inherited_keys);
-    expand_references(root.env, base.inherited_keys.entries("env"));
     for (const char* key : {"conda", "python"}) {
         const Value* inherited = base.inherited_keys.find(key);
         if (inherited == nullptr || (table.find(key) == nullptr && table.find("python") == nullptr))
@@ -271,6 +270,7 @@ std::vector<Stage> decode_stages(Value& document, const Manifest& image, const S
             start_from_base(document, table, context.base_of_stage(name, *base), stage.root);
         if (!stage.root.is_pending()) {
             decode_root(table, registries, stage.root);
+            expand_references(stage.root.env, {});
             stage.step = decode_step("stage", name, table, stage.root);
             decode_patches(table, stage);
         }

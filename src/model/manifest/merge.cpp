@@ -30,11 +30,6 @@ struct KeyNode {
     bool defined = false;
 };
 
-Value with_origin(Value value, const Origin& origin) {
-    value.origin = origin;
-    return value;
-}
-
 bool is_removal(const Assignment& assignment) {
     return assignment.key->is_named() && assignment.value.is<bool>();
 }

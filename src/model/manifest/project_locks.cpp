@@ -77,10 +77,6 @@ Value::Array files_of_package(const Value& package) {
     return files;
 }
 
-std::string subdirectory_fragment(const std::string& subdirectory) {
-    return subdirectory.empty() ? "" : "#subdirectory=" + subdirectory;
-}
-
 void add_uv_pin(const Value& package, ProjectLockReader& reader) {
     const Value& source = package.at("source");
     if (source.find("virtual") != nullptr) return reader.add_virtual_pin();

@@ -154,9 +154,7 @@ private:
     }
 
     [[nodiscard]] std::string location_of(const std::string& name, const Value& source) const {
-        const std::string inside = source.find("subdirectory") != nullptr
-                                       ? "#subdirectory=" + source.text_or("subdirectory")
-                                       : "";
+        const std::string inside = subdirectory_fragment(source.text_or("subdirectory"));
         if (source.find("git") != nullptr) {
             const std::string rev =
                 source.text_or("rev", source.text_or("tag", source.text_or("branch", "HEAD")));

@@ -64,4 +64,9 @@ std::string project_fingerprint(const fs::path& folder, const Origin& named_at);
 /// The table `[tool.NAME]`; an empty one if there is none.
 Value tool_table(const Value& pyproject, std::string_view name);
 
+/// What follows the location of a project that is not at the top of its archive or repository.
+inline std::string subdirectory_fragment(const std::string& subdirectory) {
+    return subdirectory.empty() ? "" : "#subdirectory=" + subdirectory;
+}
+
 }  // namespace ingot::inline model

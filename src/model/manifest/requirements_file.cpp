@@ -126,10 +126,15 @@ private:
         if (is("-r|--requirement|-c|--constraint")) {
             read(syntax::project_path(value, origin), origin, is("-c|--constraint"));
         } else if (is("-i|--index-url")) {
-            spec.uses_default_index = lists_.add_index(value, {.origin = origin}).empty();
-        } else if (is("--extra-index-url|-f|--find-links")) {
-            lists_.add_index(value, {.origin = origin, .is_flat = !is("--extra-index-url")});
+            const bool is_pypi = lists_.add_index(value, {.origin = origin}).empty();
+            spec.uses_default_index = is_pypi && !has_no_index_;
+        } else if (is("--extra-index-url")) {
+            const bool is_pypi = lists_.add_index(value, {.origin = origin}).empty();
+            if (is_pypi && !has_no_index_) spec.uses_default_index = true;
+        } else if (is("-f|--find-links")) {
+            lists_.add_index(value, {.origin = origin, .is_flat = true});
         } else if (is("--no-index")) {
+            has_no_index_ = true;
             spec.uses_default_index = false;
         } else if (is("--no-binary")) {
             choose_formats(value, spec.no_binary, spec.only_binary);
@@ -151,6 +156,7 @@ private:
     /// The files that are being read, outermost first.
     Strings open_;
     std::size_t count_ = 0;
+    bool has_no_index_ = false;
 };
 
 }  // namespace

@@ -293,7 +293,7 @@ constexpr SchemaKey keys[] = {
     {"tests.*.expect", text, "A regular expression to find in its output", syntax::pattern},
 
     {"waive", table, "Findings to accept, by the id of a rule or an advisory"},
-    {"waive.*", table, "A waiver"},
+    {"waive.*", table, "A waiver", nullptr, syntax::archive_word},
     {"waive.*.reason", text, "Required. Why the finding does not matter here"},
     {"waive.*.packages", list,
      "The only packages for which an advisory is waived. Not for a rule of `check`"},
@@ -312,7 +312,7 @@ constexpr SchemaKey keys[] = {
     {"oci.healthcheck.timeout", text, "The time that one check may take", syntax::duration},
     {"oci.healthcheck.start-period", text,
      "The time after the start in which failures do not count", syntax::duration},
-    {"oci.healthcheck.retries", integer, "How many checks must fail in a row", syntax::id},
+    {"oci.healthcheck.retries", integer, "How many checks must fail in a row", syntax::retry_count},
     {"oci.entrypoint", command, "The program and its first arguments"},
     {"oci.cmd", command, "Default arguments"},
     {"oci.user", text, "`USER` or `USER:GROUP`. The image records them as numbers", syntax::owner},

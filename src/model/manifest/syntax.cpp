@@ -106,6 +106,10 @@ std::string account(const std::string& text, const Origin& origin) {
     return text;
 }
 
+std::string retry_count(const std::string& text, const Origin& origin) {
+    return number(text, origin, "a number of retries", 0, 0x7FFFFFFF);
+}
+
 std::string id(const std::string& text, const Origin& origin) {
     return number(text, origin, "a user or group id", 0, 0xFFFFFFFE);
 }

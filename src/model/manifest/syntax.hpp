@@ -28,6 +28,7 @@ std::string path_element(const std::string& text, const Origin& origin);
 
 /// A user or group name.
 std::string account(const std::string& text, const Origin& origin);
+std::string retry_count(const std::string& text, const Origin& origin);
 /// A uid or gid.
 std::string id(const std::string& text, const Origin& origin);
 /// "USER" or "USER:GROUP", as names or numbers.
@@ -104,7 +105,7 @@ std::string pattern(const std::string& text, const Origin& origin);
 
 /// A date or a time, in UTC unless it says otherwise, as "YYYYMMDDTHHMMSSZ".
 std::string snapshot(const std::string& text, const Origin& origin);
-/// A model or a compute capability that the catalog knows.
+/// A model or a compute capability. `decode_target` checks that the tables know it.
 std::string gpu(const std::string& text, const Origin& origin);
 /// Such as "580" or "580.126.20".
 std::string driver(const std::string& text, const Origin& origin);

@@ -23,7 +23,7 @@ struct Waiver {
 };
 
 /// Whether only an audit finds it: an advisory such as CVE-2024-3094 or USN-6696-1, `outdated`,
-/// `gone` or `key-expiry`.
+/// `gone`, `key-expiry`, `license` or `package:NAME`.
 bool is_audit_id(const std::string& id);
 
 /// Throws an InputError for an id that is neither in data/rules.toml nor an audit's.

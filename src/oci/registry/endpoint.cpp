@@ -93,7 +93,7 @@ std::optional<RegistryLogin> RegistryEndpoint::find_login() {
     if (!is_written) {
         if (auto login = find_docker_login(host_, repository_)) return login;
     }
-    // netrc's `default` entry would go to any server that a registry names.
+    // The registry chose this server, so it gets only a login that Docker has for it.
     if (is_redirect_target_) return std::nullopt;
     const std::string url = base() + api_root_ + '/' + repository_;
     const net::Identity identity =

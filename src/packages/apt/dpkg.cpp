@@ -9,6 +9,7 @@
 #include "packages/apt/hollow_deb.hpp"
 #include "packages/apt/package_files.hpp"
 #include "packages/payloads.hpp"
+#include "util/paragraphs.hpp"
 
 namespace ingot::packages {
 namespace {
@@ -196,7 +197,7 @@ private:
 /// Whether any of `names` replaces a package of a base image.
 bool replaces_any(const Strings& names, const LockedImage& lock) {
     return lock.base && std::ranges::any_of(lock.base->originals, [&](const LockedPackage& old) {
-               return std::ranges::count(names, old.name) > 0;
+               return contains(names, old.name);
            });
 }
 
@@ -206,13 +207,13 @@ std::string DebconfAnswers::take_for(const std::string& name, const Unpacked& pa
     const ControlFile* templates = package.control_file("templates");
     if (templates == nullptr) return "";
     std::string selections;
-    std::string question;
-    for (const std::string& line : split_lines(templates->bytes)) {
-        const std::string value(trim(line.substr(line.find(':') + 1)));
-        if (line.starts_with("Template:")) questions_seen_.push_back(question = value);
-        const auto answer = line.starts_with("Type:") ? unused_.find(question) : unused_.end();
+    for (const Paragraph& entry : parse_paragraphs(templates->bytes)) {
+        const std::string question = entry.first_line("template");
+        questions_seen_.push_back(question);
+        const auto answer = unused_.find(question);
         if (answer == unused_.end()) continue;
-        selections += fmt::format("{} {} {} {}\n", name, question, value, answer->second.value);
+        selections += fmt::format("{} {} {} {}\n", name, question, entry.first_line("type"),
+                                  answer->second.value);
         unused_.erase(answer);
     }
     return selections;
@@ -221,21 +222,18 @@ std::string DebconfAnswers::take_for(const std::string& name, const Unpacked& pa
 void DebconfAnswers::require_all_used() const {
     if (unused_.empty()) return;
     const auto& [question, answer] = *unused_.begin();
-    const Strings near = nearest(question, questions_seen_);
     throw InputError(answer.origin,
                      fmt::format("no package of the image has the debconf question `{}`", question),
-                     near.empty() ? "Add the package that asks it, or remove the answer."
-                                  : fmt::format("Did you mean `{}`?", near.front()));
+                     did_you_mean(question, questions_seen_,
+                                  "Add the package that asks it, or remove the answer."));
 }
 
 std::string open_licence_question(const Unpacked& package, const AptSpec& apt) {
     const ControlFile* templates = package.control_file("templates");
     if (templates == nullptr) return "";
-    std::string question;
-    for (const std::string& line : split_lines(templates->bytes)) {
-        const std::string value(trim(line.substr(line.find(':') + 1)));
-        if (line.starts_with("Template:")) question = value;
-        if (line.starts_with("Type:") && (value == "boolean" || value == "select") &&
+    for (const Paragraph& entry : parse_paragraphs(templates->bytes)) {
+        std::string question = entry.first_line("template");
+        if (glob_match("@(boolean|select)", entry.first_line("type")) &&
             glob_match("*@(licen[cs]e|eula)*", to_lower(question)) &&
             !apt.debconf.contains(question)) {
             return question;

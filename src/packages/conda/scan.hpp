@@ -20,7 +20,7 @@ std::vector<Item> conda_packages(const ImageFiles& files);
 /// The paths that an installed package lists.
 Strings conda_paths(const ImageFiles& files, const Item& package);
 
-/// Without `needs`.
+/// Its `needs` are match specifications, until `link_conda_items` turns them into keys.
 Item conda_item(const LockedCondaPackage& package, const std::string& prefix);
 /// Gives each its key, and turns the match specifications in `needs` into keys.
 void link_conda_items(std::vector<Item>& items);

@@ -10,6 +10,7 @@
 #include "store/shared_store.hpp"
 #include "util/process.hpp"
 #include "util/url.hpp"
+#include "util/url_tokens.hpp"
 
 namespace ingot::packages {
 namespace {
@@ -119,7 +120,7 @@ const PythonIndex& PythonIndexes::named(const std::string& id) const {
 }
 
 std::string PythonIndexes::describe(const PythonIndex& index) {
-    return index.id.empty() ? fmt::format("the default index ({})", without_credentials(index.url))
+    return index.id.empty() ? fmt::format("the default index ({})", printable_url(index.url))
                             : fmt::format("the index `{}`", index.id);
 }
 
@@ -218,6 +219,7 @@ PythonIndexes::Page PythonIndexes::fetch_page(const PythonIndex& index, const st
 }
 
 void PythonIndexes::require_answers(const std::set<std::string>& proven) const {
+    const std::scoped_lock lock(mutex_);
     for (const auto& [id, has_answered] : has_answered_) {
         if (has_answered || id.empty() || proven.contains(id)) continue;
         throw InputError(named(id).origin,

@@ -54,7 +54,7 @@ private:
     const Settings& settings_;
     const PipSettings pip_ = host_pip_settings();
     net::Fetcher& fetcher_;
-    std::mutex mutex_;
+    mutable std::mutex mutex_;
     std::map<std::pair<std::string, std::string>, std::shared_future<Page>> pages_;
     /// For each index that was asked over the network, whether it had any page.
     std::map<std::string, bool> has_answered_;

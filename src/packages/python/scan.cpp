@@ -9,6 +9,7 @@
 #include "packages/apt/scan.hpp"
 #include "packages/conda/scan.hpp"
 #include "packages/python/dependency.hpp"
+#include "packages/python/record.hpp"
 #include "packages/python/wheel.hpp"
 #include "util/paragraphs.hpp"
 
@@ -48,27 +49,6 @@ std::string project_license(const Paragraph& metadata) {
     return join(names, " and ");
 }
 
-struct RecordRow {
-    std::string path;
-    std::uint64_t size = 0;
-};
-
-/// RECORD is CSV, in which only the path can hold a comma.
-std::vector<RecordRow> read_record(const ImageFiles& files, const std::string& folder) {
-    std::vector<RecordRow> rows;
-    for (const std::string& line : split_lines(files.read(folder + "/RECORD").value_or(""))) {
-        Strings cells = split(trim(line), ',');
-        if (cells.size() < 3) continue;
-        const std::uint64_t size = parse_unsigned(cells.back()).value_or(0);
-        cells.resize(cells.size() - 2);
-        std::string path = join(cells, ",");
-        if (path.starts_with('"'))
-            path = replace_all(path.substr(1, path.size() - 2), "\"\"", "\"");
-        rows.push_back({std::move(path), size});
-    }
-    return rows;
-}
-
 /// The item's `needs` are project names, until `link_projects` turns them into keys.
 Item project_item(const ImageFiles& files, const std::string& path, const Paragraph& metadata) {
     Item item{.kind = Item::Kind::python,
@@ -77,7 +57,8 @@ Item project_item(const ImageFiles& files, const std::string& path, const Paragr
     if (item.version.find('+') == std::string::npos && !files.read(path + "/direct_url.json")) {
         item.publisher = Item::Publisher::pypi;
     }
-    for (const RecordRow& row : read_record(files, path)) item.installed_size += row.size;
+    for (const RecordRow& row : parse_record(files.read(path + "/RECORD").value_or("")))
+        item.installed_size += row.size;
     item.license = project_license(metadata);
     item.supplier = metadata.first_line("author");
     if (item.supplier.empty()) item.supplier = metadata.first_line("author-email");
@@ -181,7 +162,8 @@ std::map<std::string, Strings> recorded_paths(const ImageFiles& files, const Inv
             if (normal_project_name(name.substr(0, name.rfind('-', name.size() - 10))) != item.name)
                 continue;
             const fs::path location = item.location;
-            for (const RecordRow& row : read_record(files, location / name)) {
+            for (const RecordRow& row :
+                 parse_record(files.read(location / name / "RECORD").value_or(""))) {
                 paths[item.key].push_back((location / row.path).lexically_normal());
             }
         }

@@ -5,7 +5,7 @@
 
 namespace ingot::packages {
 
-/// The Python projects in an image that has these debs.
+/// The Python projects in an image that has these debs and conda packages.
 std::vector<Item> python_projects(const ImageFiles& files, const Inventory& debs);
 
 /// For each of the inventory's Python projects, by key, the paths that its RECORD lists.

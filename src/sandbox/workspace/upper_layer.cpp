@@ -15,7 +15,6 @@
 #include "util/text.hpp"
 
 namespace ingot::sandbox {
-namespace {}  // namespace
 
 void UpperLayer::walk(const Visitor& visit) const {
     visit("", status(""));

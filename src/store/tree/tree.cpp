@@ -1,7 +1,11 @@
 #include "store/tree/tree.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
+
+#include "util/error.hpp"
 
 namespace ingot::inline store {
 namespace {
@@ -27,6 +31,12 @@ std::optional<std::string> normal_path(std::string_view path) {
         if (!part.empty() && part != ".") (normal += '/') += part;
     }
     return normal;
+}
+
+std::string member_path(std::string_view path, std::string_view archive) {
+    if (std::optional<std::string> normal = normal_path(path)) return std::move(*normal);
+    throw InputError(fmt::format("{} holds the path {}, which points outside it", archive, path),
+                     "Get a copy whose paths have no `..`.");
 }
 
 std::string_view parent_path(std::string_view path) {
@@ -197,6 +207,12 @@ Tree decode_tree(Decoder& in) {
         tree.nodes_.emplace_hint(tree.nodes_.end(), std::move(path), decode_node(in));
     }
     return tree;
+}
+
+void add_keeping_directories(Tree& tree, const Tree& files) {
+    for (const auto& [path, node] : files) {
+        if (!node.is_directory() || tree.find(path) == nullptr) tree.put(path, node);
+    }
 }
 
 }  // namespace ingot::inline store

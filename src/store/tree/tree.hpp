@@ -18,6 +18,9 @@ namespace ingot::inline store {
 /// Normalizes an absolute or relative path; nothing if it has a ".." part.
 std::optional<std::string> normal_path(std::string_view path);
 
+/// Normalizes the path of an archive's member. Throws an InputError if it has a ".." part.
+std::string member_path(std::string_view path, std::string_view archive);
+
 std::string_view parent_path(std::string_view path);
 std::string_view base_name(std::string_view path);
 /// Whether `path` is strictly beneath `directory`.
@@ -144,5 +147,8 @@ private:
 
 void encode(Encoder& out, const Tree& tree);
 Tree decode_tree(Decoder& in);
+
+/// Adds `files` to a tree whose own directories stay as they are.
+void add_keeping_directories(Tree& tree, const Tree& files);
 
 }  // namespace ingot::inline store

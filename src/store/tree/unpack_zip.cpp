@@ -23,8 +23,8 @@ DeflatedRange range_of(const ZipDirectory& directory, const ZipDirectory::Member
 /// A file or folder as Python's zipfile writes it.
 bool is_ordinary(const ZipDirectory::Member& member) {
     const std::uint32_t type = member.mode & S_IFMT;
-    const bool is_ascii =
-        std::ranges::all_of(member.name, [](char c) { return c >= ' ' && c != '\\'; });
+    const bool is_ascii = std::ranges::all_of(
+        member.name, [](unsigned char c) { return c >= ' ' && c < 0x80 && c != '\\'; });
     return is_ascii && normal_path(member.name) && (member.is_deflated || member.size == 0) &&
            (type == 0 || type == (member.name.ends_with('/') ? S_IFDIR : S_IFREG));
 }

@@ -117,12 +117,13 @@ public:
     void read_members(ArchiveReader&& archive, Keeps keeps = Keeps::mode_and_time) {
         while (std::optional<ArchiveEntry> entry = archive.next()) {
             Member member{std::move(*entry)};
-            member.entry.path = checked_path(member.entry.path);
+            member.entry.path = member_path(member.entry.path, request_.name);
             if (keeps != Keeps::mode_and_time) member.entry.mode = overlay_mode(member.entry.mode);
             if (keeps == Keeps::neither) member.entry.mtime = archive_time;
             const Type type = member.entry.type;
             if (member.entry.path.empty() && type != Type::directory) continue;
-            if (type == Type::hard_link) member.entry.target = checked_path(member.entry.target);
+            if (type == Type::hard_link)
+                member.entry.target = member_path(member.entry.target, request_.name);
             if (type == Type::file) member.content = write_payload(archive, member.entry);
             // A user namespace cannot make device nodes, and whatever runs the image fills /dev.
             if (type != Type::device) unpacked_.members.push_back(std::move(member));
@@ -135,13 +136,6 @@ public:
     }
 
 private:
-    [[nodiscard]] std::string checked_path(const std::string& path) const {
-        if (std::optional<std::string> normal = normal_path(path)) return std::move(*normal);
-        throw InputError(
-            fmt::format("{} holds the path {}, which points outside it", request_.name, path),
-            "Get an archive whose paths have no `..`.");
-    }
-
     Content write_payload(ArchiveReader& archive, const ArchiveEntry& entry) {
         return payloads_.write(unpacked_.members.size(), entry, [&](std::span<char> buffer) {
             if (request_.stop.stop_requested()) throw_stopped();

@@ -260,5 +260,27 @@ TEST_F(BuildKeys, MistakesAreExplained) {
     });
 }
 
+TEST_F(BuildKeys, PypiAsAnExtraIndexIsUsedUnlessNoIndexIsGiven) {
+    const auto uses_pypi = [&](const std::string& first_line) {
+        write("r.txt", first_line + "\n--extra-index-url https://pypi.org/simple\ntorch\n");
+        return python("python.requirements = ['r.txt']").uses_default_index;
+    };
+    EXPECT_TRUE(uses_pypi("--index-url https://download.pytorch.org/whl/cu121"));
+    EXPECT_FALSE(uses_pypi("--no-index"));
+}
+
+TEST_F(BuildKeys, AStageTakesCondasVariablesAsWritten) {
+    write("environment.yml", "dependencies: [zlib]\nvariables:\n  X: $HOME/lib\n");
+    const Manifest manifest = image(
+        "files.'/a'.from = 'stage:s/a'\nstages.s = { run = 'true', conda.environment = "
+        "'environment.yml' }");
+    EXPECT_EQ(manifest.stages.at(0).root.env.at("X").value, "$HOME/lib");
+}
+
+TEST_F(BuildKeys, AWaiverMayNameABannedPackage) {
+    EXPECT_THAT(refusal("waive.'package:telnet'.reason = 'Tests need it.'"), HasSubstr("accepted"));
+    EXPECT_THAT(refusal("waive.'other:telnet'.reason = 'None.'"), Not(HasSubstr("accepted")));
+}
+
 }  // namespace
 }  // namespace ingot::test

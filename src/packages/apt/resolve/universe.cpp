@@ -212,7 +212,7 @@ Objection Universe::objection(const AptVersion& version) const {
 void Universe::throw_conflict(const InputError& error,
                               const std::vector<Objection>& objections) const {
     if (std::ranges::none_of(objections, &Objection::blames_parent)) throw error;
-    throw ParentConflictError(
+    throw InputError(
         error.what(),
         fmt::format("Update the parent with `ingot lock {} --update PACKAGE`, or change what "
                     "it asks for. Then lock this manifest again.",

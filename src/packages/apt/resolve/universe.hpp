@@ -44,12 +44,6 @@ struct Objection {
     bool operator==(const Objection&) const = default;
 };
 
-/// The requirements conflict with a version that a parent manifest has locked.
-class ParentConflictError : public InputError {
-public:
-    using InputError::InputError;
-};
-
 /// Every available package version, and which of them the manifest and the old lock prefer. It
 /// stands in for apt's pin priorities, so phased updates play no part.
 class Universe : public pkgDepCache::Policy {
@@ -73,8 +67,7 @@ public:
     /// Whether the manifest admits a version.
     [[nodiscard]] bool allowed(const AptVersion& version) const { return allowed_[version->ID]; }
     [[nodiscard]] Objection objection(const AptVersion& version) const;
-    /// Throws `error`, or a ParentConflictError with its cause if one of the objections blames the
-    /// parent.
+    /// Throws `error`. If one of the objections blames the parent, the remedy is to update that.
     [[noreturn]] void throw_conflict(const InputError& error,
                                      const std::vector<Objection>& objections) const;
     /// Whether it is the exact package that the parent has installed.

@@ -5,15 +5,10 @@
 #include <algorithm>
 
 #include "model/manifest/requirement.hpp"
+#include "packages/python/record.hpp"
 
 namespace ingot::packages {
 namespace {
-
-/// The first of a RECORD line's three fields, which is in quotes if it holds a comma.
-std::string recorded_path(const std::string& line) {
-    if (!line.starts_with('"')) return line.substr(0, line.find(','));
-    return replace_all(line.substr(1, line.rfind('"') - 1), "\"\"", "\"");
-}
 
 /// The paths that a .dist-info or .egg-info lists. Failing that, all of its top-level modules.
 Strings files_of_project(const Tree& tree, const std::string& info, const Contents& contents) {
@@ -22,8 +17,8 @@ Strings files_of_project(const Tree& tree, const std::string& info, const Conten
     };
     const fs::path site = parent_path(info);
     Strings paths;
-    for (const std::string& line : lines("/RECORD"))
-        paths.push_back((site / recorded_path(line)).lexically_normal());
+    for (const RecordRow& row : parse_record(contents.read(tree, info + "/RECORD").value_or("")))
+        paths.push_back((site / row.path).lexically_normal());
     for (const std::string& line : lines("/installed-files.txt"))
         paths.push_back((info / fs::path(line)).lexically_normal());
     for (const std::string& module : paths.empty() ? lines("/top_level.txt") : Strings()) {

@@ -8,7 +8,7 @@ namespace ingot::packages {
 /// The projects that a parent installed where a child's wheels go.
 class InheritedProjects {
 public:
-    /// There are none unless the image has a parent.
+    /// There are none unless the image has a parent or conda packages.
     InheritedProjects(const Tree& tree, const InstallScheme& scheme, const BuildInput& input);
 
     /// Whether the project is there in just this version.

@@ -5,8 +5,6 @@
 
 #include "packages/python/resolve/candidates.hpp"
 
-namespace ingot::packages {}  // namespace ingot::packages
-
 namespace httplib {
 class Server;
 }
@@ -71,7 +69,7 @@ private:
     std::set<std::string> without_version_;
     std::string path_;
     std::uint16_t port_ = 0;
-    /// Guards `offers` itself and the members below, but not the offers of a project.
+    /// Guards `offers`, what `read` writes to an offer, and the members below.
     std::mutex mutex_;
     std::exception_ptr failure_;
     std::map<std::string, std::size_t> tries_;
