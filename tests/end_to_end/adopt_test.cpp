@@ -2,6 +2,7 @@
 #include "end_to_end/image_test.hpp"
 #include "model/catalog/releases.hpp"
 #include "net/host_apt.hpp"
+#include "support/shared_data.hpp"
 #include "util/toml.hpp"
 
 namespace ingot::test {
@@ -149,8 +150,7 @@ TEST_F(FromHost, TakesOneEnvironmentAndReportsTheRestAsText) {
 }
 
 TEST_F(FromHost, ReadsARealWorkstation) {
-    const fs::path status =
-        source_directory() / "../shared/data/dpkg/ubuntu-16.04-cuda-workstation.status.xz";
+    const fs::path status = shared_data("dpkg/ubuntu-16.04-cuda-workstation.status.xz");
     if (!fs::exists(status)) GTEST_SKIP() << status << " is absent";
     put("etc/os-release", "ID=ubuntu\nVERSION_ID=\"16.04\"\n");
     put("var/lib/dpkg/status", output_of({"xz", "-dc", status}));

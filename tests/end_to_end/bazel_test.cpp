@@ -57,13 +57,13 @@ protected:
 
     /// A store that has the shared one's installed packages, and no stage's result or cache.
     [[nodiscard]] fs::path new_store(const std::string& name) const {
-        for (const auto& version : fs::directory_iterator(shared_)) {
-            for (const char* bucket : {"downloads", "unpacked", "packs", "steps-v2"}) {
-                if (!fs::exists(version.path() / bucket)) continue;
-                const fs::path to = path(name) / version.path().filename();
-                fs::create_directories(to);
-                output_of({"cp", "--archive", "--link", version.path() / bucket, to});
-            }
+        for (const Bucket bucket :
+             {Bucket::downloads, Bucket::unpacked, Bucket::packs, Bucket::steps}) {
+            const fs::path from = bucket_directory(shared_, bucket);
+            if (!fs::exists(from)) continue;
+            const fs::path to = bucket_directory(path(name), bucket).parent_path();
+            fs::create_directories(to);
+            output_of({"cp", "--archive", "--link", from, to});
         }
         return path(name);
     }

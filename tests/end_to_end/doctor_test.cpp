@@ -2,6 +2,7 @@
 
 #include "end_to_end/image_test.hpp"
 #include "support/program.hpp"
+#include "support/shared_data.hpp"
 
 namespace ingot::test {
 namespace {
@@ -91,7 +92,7 @@ TEST_F(GpuHost, DoctorNamesTheFixForMissingIdsAndTools) {
 }
 
 TEST_F(GpuHost, DoctorReadsRealReportsOfEveryAge) {
-    const fs::path folder = source_directory() / "../shared/data/nvidia-smi/xml";
+    const fs::path folder = shared_data("nvidia-smi/xml");
     if (!fs::exists(folder)) GTEST_SKIP() << "../shared/data is absent";
     for (const auto& [file, expected] : std::map<std::string, std::string>{
              {"a100-sxm4-v12", "535.54.03, with CUDA 12.2.*capability 8.0, partitioned with MIG"},

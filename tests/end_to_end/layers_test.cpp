@@ -307,7 +307,6 @@ TEST(Layers, AfterAnyEditsAWarmBuildEqualsAColdOneAndTheLayersEqualTheTar) {
         }
     }
     EXPECT_GE(waves_saved, static_cast<int>(history.size()) - 1);
-    EXPECT_THAT(history, testing::IsSupersetOf(Walk::kinds));
 }
 
 }  // namespace

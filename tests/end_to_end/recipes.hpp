@@ -60,9 +60,8 @@ protected:
             files.push_back(Wheel{.name = parts.at(0), .version = parts.at(1)}.file());
         }
         for (const char* tool : {"pip==20.3.4", "pip==21.3.1", "pip==25.0.1", "pip==25.3",
-                                 "setuptools==44.1.1", "wheel==0.37.1"}) {
+                                 "setuptools==44.1.1", "wheel==0.37.1", "uv==0.14.0"}) {
             files.push_back(real_wheel(tool));
-            files.push_back(real_wheel("uv==0.14.0"));
         }
         for (IndexFile& file : files) file.uploaded = "2016-01-01T00:00:00Z";
         // As on the real index, a manifest without a date or a bound would get this one.

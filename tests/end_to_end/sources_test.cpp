@@ -2,6 +2,7 @@
 
 #include "end_to_end/image_test.hpp"
 #include "support/program.hpp"
+#include "support/shared_data.hpp"
 #include "util/digest.hpp"
 
 namespace ingot::test {
@@ -168,7 +169,7 @@ TEST_F(Sources, ABigOverlayKeepsItsLayerWhenPackagesAndFilesChange) {
 }
 
 TEST_F(Sources, NvidiasJsonGivesCudnnByVersion) {
-    const fs::path json = source_directory() / "../shared/data/redist/cudnn/redistrib_9.3.0.json";
+    const fs::path json = shared_data("redist/cudnn/redistrib_9.3.0.json");
     if (!fs::exists(json)) GTEST_SKIP() << "NVIDIA's JSON is not beside the checkout";
     serve("compute/cudnn/redist/redistrib_9.3.0.json", read_file(json));
     const Strings lock = {"lock", "--mirror",

@@ -27,7 +27,7 @@ TEST_F(Debian, DISABLED_TensorflowLiteIsCompiledOnceAndRunsAModel) {
 
     write_file(path("ingot.toml"), tflite_manifest() + "[env]\nCHANGED = 'yes'\n");
     const std::string log = ingot({"build", "--no-test"}, {"sh", "-c", "\"$@\" 2>&1", "sh"});
-    EXPECT_THAT(log, testing::Not(HasSubstr("Building CXX object")));
+    EXPECT_THAT(log, HasSubstr("Stage tflite is cached"));
     EXPECT_EQ(shell("echo $CHANGED"), "yes\n");
 }
 

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "end_to_end/image_test.hpp"
+#include "support/listing.hpp"
 #include "support/python.hpp"
 
 namespace ingot::test {
@@ -39,11 +40,7 @@ protected:
 
     /// Runs a script in the chroot's folder, as the root of the image.
     void tamper(const std::string& script) {
-        Strings words = {"sh", "-ec", "cd output/ingot/rootfs\n" + script};
-        if (geteuid() != 0) {
-            words.insert(words.begin(), {"unshare", "--map-auto", "--map-root-user"});
-        }
-        succeeded(bench.run(words));
+        succeeded(bench.run(as_root({"sh", "-ec", "cd output/ingot/rootfs\n" + script})));
     }
 
     /// One line for each difference that `--json` lists.

@@ -14,6 +14,11 @@
 
 namespace ingot::test {
 
+/// The Authorization header for "USER:PASSWORD".
+inline std::string basic_for(const std::string& pair) {
+    return "Basic " + to_base64(pair);
+}
+
 /// A home folder with no logins, and settings that retry once.
 class RegistryBench : public testing::Test {
 protected:

@@ -14,10 +14,6 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-std::string basic_for(const std::string& pair) {
-    return "Basic " + to_base64(pair);
-}
-
 std::string right_pair() {
     return fmt::format("{}:{}", TestRegistry::user, TestRegistry::password);
 }

@@ -24,7 +24,6 @@ protected:
         const auto found = request.parameters.find(name);
         return found == request.parameters.end() ? "" : found->second;
     }
-    static std::string basic(const std::string& pair) { return "Basic " + to_base64(pair); }
     void log_in(const std::string& host, const std::string& pair,
                 const std::string& identity_token = {}) const {
         write_docker_config(
@@ -45,7 +44,7 @@ TEST_F(Services, EcrGetsANewLoginFromTheHelperAfterA403) {
     const ApiServer ecr([&](const ApiRequest& request) -> ApiReply {
         if (request.header("authorization").empty()) return challenge("Basic realm=ecr");
         if (request.method == "PUT" && valid == "old") write_file(secret, valid = "new");
-        if (request.header("authorization") == basic("AWS:" + valid)) {
+        if (request.header("authorization") == basic_for("AWS:" + valid)) {
             return pass_on(request, storage.port());
         }
         return {403, R"({"errors": [{"code": "DENIED", "message": "expired"}]})"};
@@ -126,7 +125,7 @@ protected:
         }
         if (request.target.starts_with(api + "/token")) {
             if (request.method == "POST") return {.status = 405};
-            return {request.header("authorization") == basic("alice:key") ? 200 : 401,
+            return {request.header("authorization") == basic_for("alice:key") ? 200 : 401,
                     R"({"token": "granted", "expires_in": 3600})"};
         }
         if (request.header("authorization") != "Bearer granted") {

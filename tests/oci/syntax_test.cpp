@@ -51,7 +51,7 @@ TEST(Challenges, MayHoldCommasAndComeSeveralToALine) {
     EXPECT_EQ(found[1]["realm"], "https://x/t");
     EXPECT_EQ(found[1]["service"], "s");
     EXPECT_EQ(found[1]["scope"], "repository:a:pull,push");
-    EXPECT_TRUE(oci::parse_challenges(R"(= "=, a=")").size() <= 1);
+    EXPECT_TRUE(oci::parse_challenges(R"(= "=, a=")").empty());
 }
 
 TEST(Indexes, DoNotDependOnTheOrderOfTheirImages) {

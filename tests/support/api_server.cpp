@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include "support/handover.hpp"
 #include "util/error.hpp"
 #include "util/text.hpp"
 
@@ -29,6 +30,7 @@ struct ApiServer::State {
         const_cast<httplib::Request&>(received).ranges.clear();
         ApiRequest request{received.method, received.target, received.params, {}, received.body};
         for (const auto& [name, value] : received.headers) request.headers[to_lower(name)] = value;
+        const Handover handover;
         const std::lock_guard lock(mutex);
         const ApiReply reply = handler(request);
         log.push_back(std::move(request));

@@ -16,7 +16,7 @@ namespace {
 
 constexpr const char* json_page_type = "application/vnd.pypi.simple.v1+json";
 
-/// The last for Python 2.7, 3.5, 3.6 and 3.8, and a later pip.
+/// The last for Python 2.7, 3.5, 3.6 and 3.8, and uv.
 constexpr std::array real_tools = {"pip==20.3.4",        "pip==21.3.1",        "pip==25.0.1",
                                    "uv==0.14.0",         "setuptools==44.1.1", "setuptools==50.3.2",
                                    "setuptools==59.6.0", "setuptools==75.3.2", "wheel==0.37.1",

@@ -14,9 +14,9 @@ const Deb& fixture_python();
 /// Such as "3.11".
 const std::string& fixture_python_version();
 
-/// conda-forge's Python 2.7, 3.5 or 3.6 as a package: /usr/bin/pythonX.Y, and /usr/bin/`package` if
-/// that is another name. It has Debian's dist-packages folders on its path. Nothing where
-/// micromamba is absent: skip with `no_micromamba`.
+/// conda-forge's Python 2.7, 3.5, 3.6 or 3.8 as a package: /usr/bin/pythonX.Y, and
+/// /usr/bin/`package` if that is another name. It has Debian's dist-packages folders on its path.
+/// Nothing where micromamba is absent: skip with `no_micromamba`.
 std::optional<Deb> old_python(const std::string& version, const std::string& package);
 
 /// One file of a Python index.
@@ -78,13 +78,13 @@ public:
     /// Such as "http://127.0.0.1:8000/simple". Files are under /files on the same server.
     [[nodiscard]] std::string url() const { return server_.url() + "/simple"; }
     Server& server() { return server_; }
-    /// What the server's hook answers, for a test's own hook to fall back on.
-    [[nodiscard]] Fault reply(const Request& request) const;
 
     /// False makes it an index that knows only HTML, and so no upload times.
     bool json = true;
 
 private:
+    [[nodiscard]] Fault reply(const Request& request) const;
+
     Tools tools_;
     std::vector<IndexFile> files_;
     TemporaryDirectory nothing_;

@@ -141,7 +141,7 @@ TEST(Init, ChoosesABaseWithTheFrameworksPythonAndTheOldestDriver) {
     EXPECT_THAT(init_result({.gpus = {"P100"}}, "tensorflow==1.13"),
                 AllOf(HasSubstr("ubuntu:18.04"), HasSubstr("tensorflow-gpu==1.13.*"),
                       HasSubstr("libcudnn7=7.4.*+cuda{{cuda}}"), HasSubstr("nvidia-ml")));
-    EXPECT_THAT(init_result({}), Not(HasSubstr("gpu")));
+    EXPECT_THAT(init_result({}), AllOf(HasSubstr("base = "), Not(HasSubstr("gpu"))));
 }
 
 TEST(Init, OffersAnArmMachineOnlyWheelsThatUseItsGpu) {
@@ -164,7 +164,8 @@ TEST(Init, ChoosesAHostsModulesAndFabricManager) {
                 AllOf(HasSubstr("nvidia-tesla-470-kernel-dkms"), HasSubstr("linux-headers-amd64")));
     EXPECT_THAT(init_result({.gpus = {"H100 SXM"}, .host = true}),
                 AllOf(HasSubstr("-server-open"), HasSubstr("nvidia-fabricmanager-")));
-    EXPECT_THAT(init_result({.gpus = {"H100 PCIe"}, .host = true}), Not(HasSubstr("fabric")));
+    EXPECT_THAT(init_result({.gpus = {"H100 PCIe"}, .host = true}),
+                AllOf(HasSubstr("base = "), Not(HasSubstr("fabric"))));
     EXPECT_THAT(init_result({.gpus = {"B200"}, .host = true}),
                 AllOf(HasSubstr("\"nvidia-open\""), HasSubstr("nvlsm")));
 }

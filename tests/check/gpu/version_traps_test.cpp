@@ -372,6 +372,7 @@ TEST(VersionRules, HostDrivers) {
         {"Blackwell's need is unconfirmed", "W:module-kind", {target_of("RTX 5090"), host("")}},
         {"no fabric manager", "W:fabric-manager-missing", {target_of("H100-SXM"), host("")}},
         {"a PCIe card", "", {target_of("H100 PCIe"), host("")}},
+        {"its older spelling", "", {target_of("A100 PCI-E"), host("")}},
         {"a container needs none", "", {target_of("H100-SXM", "570")}},
         {"its own fabric manager",
          "",

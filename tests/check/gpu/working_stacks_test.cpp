@@ -3,6 +3,7 @@
 #include "check/gpu/locked_stack.hpp"
 #include "check/gpu/stack_check.hpp"
 #include "support/program.hpp"
+#include "support/shared_data.hpp"
 
 namespace ingot::test {
 namespace {
@@ -83,7 +84,7 @@ std::vector<check::StackItem> listed_items(const fs::path& file) {
 }
 
 TEST(WorkingStacks, Colab) {
-    const fs::path data = source_directory() / "../shared/data";
+    const fs::path data = shared_data("");
     if (!fs::exists(data)) GTEST_SKIP() << "there is no " << data;
     const Tables tables = load_tables();
     const Strings images = {"18.04-cuda11.1 460", "20.04-cuda11.8 525", "22.04-cuda12.2 535",

@@ -10,6 +10,7 @@
 #include "model/manifest/project.hpp"
 #include "model/manifest/python_versions.hpp"
 #include "support/program.hpp"
+#include "support/shared_data.hpp"
 
 namespace ingot::test {
 namespace {
@@ -68,7 +69,7 @@ protected:
     }
 
 private:
-    fs::path data_ = source_directory() / "../shared/data/osv";
+    fs::path data_ = shared_data("osv");
     TemporaryDirectory folder_;
     Store store_{folder_.path()};
     inspect::Advisories advisories_{store_, 1};

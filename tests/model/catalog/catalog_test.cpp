@@ -6,6 +6,7 @@
 #include "model/catalog/releases.hpp"
 #include "support/errors.hpp"
 #include "support/program.hpp"
+#include "support/shared_data.hpp"
 #include "support/snapshot.hpp"
 #include "util/digest.hpp"
 
@@ -30,10 +31,6 @@ Strings fingerprints(const std::string& keyring) {
         previous = line;
     }
     return found;
-}
-
-fs::path real_data(const std::string& path) {
-    return test::source_directory() / "../shared/data" / path;
 }
 
 Preset preset(const std::string& name, const std::string& base, const std::string& arch = "amd64") {
@@ -188,7 +185,7 @@ TEST(Presets, SayWhatTheyHaveInstead) {
 }
 
 TEST(RealData, AgreesWithThePresetsFingerprints) {
-    if (!fs::exists(real_data("keys"))) GTEST_SKIP() << "the recorded keys are not here";
+    if (!fs::exists(test::shared_data("keys"))) GTEST_SKIP() << "the recorded keys are not here";
     const std::vector<Strings> cases = {
         {"nvidia-cuda", "ubuntu:22.04", "nvidia-cuda-3bf863cc.asc"},
         {"nvidia-cuda", "debian:12", "cuda-archive-keyring.gpg"},
@@ -199,13 +196,13 @@ TEST(RealData, AgreesWithThePresetsFingerprints) {
         {"ppa:graphics-drivers/ppa", "ubuntu:16.04", "ppa-graphics-drivers.asc"},
     };
     for (const Strings& row : cases) {
-        EXPECT_THAT(fingerprints(read_file(real_data("keys/" + row[2]))),
+        EXPECT_THAT(fingerprints(read_file(test::shared_data("keys/" + row[2]))),
                     Contains(preset(row[0], row[1]).fingerprint));
     }
 }
 
 TEST(RealData, AgreesWithTheListOfUbuntuReleases) {
-    const fs::path table = real_data("distro-info/ubuntu.csv");
+    const fs::path table = test::shared_data("distro-info/ubuntu.csv");
     if (!fs::exists(table)) GTEST_SKIP() << "distro-info's table is not here";
     const std::string text = read_file(table);
     for (const std::string& line : split_lines(text.substr(text.find("14.04 LTS")))) {

@@ -120,15 +120,5 @@ TEST(LockFile, NamesDamageToASource) {
     }
 }
 
-TEST(Base64, MatchesRfc4648) {
-    const std::map<std::string, std::string> pairs = {
-        {"", ""}, {"f", "Zg=="}, {"fo", "Zm8="}, {"foobar", "Zm9vYmFy"}};
-    for (const auto& [bytes, text] : pairs) {
-        EXPECT_EQ(to_base64(bytes), text);
-        EXPECT_EQ(from_base64(text), bytes);
-    }
-    EXPECT_EQ(from_base64("Zg*"), std::nullopt);
-}
-
 }  // namespace
 }  // namespace ingot

@@ -147,7 +147,7 @@ TEST(ShippedManifests, LoadAndShowNoGpuByDefault) {
             ++loaded;
         }
     }
-    EXPECT_GE(loaded, 2);
+    EXPECT_GE(loaded, 3);
 }
 
 }  // namespace

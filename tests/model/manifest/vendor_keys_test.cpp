@@ -189,14 +189,5 @@ TEST_F(VendorKeys, MistakesNameTheirPlaceAndCause) {
     });
 }
 
-TEST(ShippedManifests, AllLoad) {
-    int loaded = 0;
-    for (const std::string& name : list_directory(source_directory() / "manifests")) {
-        if (name.ends_with(".toml"))
-            loaded += load_project(source_directory() / "manifests" / name).images.empty() ? 0 : 1;
-    }
-    EXPECT_GE(loaded, 3);
-}
-
 }  // namespace
 }  // namespace ingot::test

@@ -8,6 +8,7 @@
 #include "packages/apt/repository/signature.hpp"
 #include "support/errors.hpp"
 #include "support/program.hpp"
+#include "support/shared_data.hpp"
 
 namespace ingot::test {
 namespace {
@@ -45,7 +46,7 @@ protected:
         return text.signers;
     }
 
-    const fs::path data = source_directory() / "../shared/data";
+    const fs::path data = shared_data("");
     TemporaryDirectory root;
     Store store{root.path()};
 };

@@ -160,14 +160,12 @@ TEST_F(Indexes, TheDefaultComesFromPipsConfiguration) {
     write_file(config,
                "\xef\xbb\xbf[global]\r\n; index-url = no\r\nindex_url =\r\n  http://a.test/x\r\n"
                "extra-index-url = http://b.test\r\n");
-    setenv("PIP_CONFIG_FILE", config.c_str(), 1);
-    unsetenv("PIP_INDEX_URL");
+    const ScopedEnvironment configured(
+        Variables{{"PIP_CONFIG_FILE", config}, {"PIP_INDEX_URL", std::nullopt}});
     EXPECT_EQ(packages::default_python_index({}), "http://a.test/x");
-    setenv("PIP_INDEX_URL", "http://c.test", 1);
+    const ScopedEnvironment url(Variables{{"PIP_INDEX_URL", "http://c.test"}});
     EXPECT_EQ(packages::default_python_index({}), "http://c.test");
     EXPECT_EQ(packages::default_python_index(settings), settings.python_index);
-    unsetenv("PIP_INDEX_URL");
-    unsetenv("PIP_CONFIG_FILE");
 }
 
 }  // namespace
