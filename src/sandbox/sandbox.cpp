@@ -88,7 +88,9 @@ void Sandbox::start() {
 
 void Sandbox::start_helper() {
     auto [near_end, far_end] = socket_pair("the sandbox");
-    helper_ = checked(fork(), "start a process");
+    // Only a process with one thread can enter a user namespace. ThreadSanitizer would start a
+    // second one in the child of `fork`.
+    helper_ = checked(_Fork(), "start a process");
     if (helper_ == 0) {
         near_end = {};
         be_helper(std::move(far_end));

@@ -6,6 +6,7 @@
 
 #include "oci/bench.hpp"
 #include "oci/registry/publisher.hpp"
+#include "support/handover.hpp"
 #include "support/program.hpp"
 #include "util/json.hpp"
 
@@ -114,13 +115,13 @@ enum class TagWrite { refused, hidden, visible };
 class GitLab : public Publishing, public testing::WithParamInterface<TagWrite> {};
 
 TEST_P(GitLab, TakesAPushAlthoughItAnswersTheReferrersTagWithTheImage) {
-    quirk = [this](ApiRequest request) -> std::optional<ApiReply> {
+    hand_over(quirk, [this](ApiRequest request) -> std::optional<ApiReply> {
         if (selector_of(request) != standard_tag()) return std::nullopt;
         if (GetParam() != TagWrite::refused && request.method == "PUT") return std::nullopt;
         if (GetParam() == TagWrite::visible && forward(request).status == 200) return std::nullopt;
         request.target = replace_all(request.target, "sha256-", "sha256:");
         return forward(request);
-    };
+    });
     push(image("first"), "1");
     push(image("first"), "1");
     push(image("second"), "2");
@@ -135,10 +136,10 @@ INSTANTIATE_TEST_SUITE_P(Publishing, GitLab,
                          testing::Values(TagWrite::refused, TagWrite::hidden, TagWrite::visible));
 
 TEST_F(Publishing, ListsReferrersWhereOciSubjectComesWithoutTheApi) {
-    quirk = [this](const ApiRequest& request) -> std::optional<ApiReply> {
+    hand_over(quirk, [this](const ApiRequest& request) -> std::optional<ApiReply> {
         if (!puts_referrer(request)) return std::nullopt;
         return forward_with_subject(request);
-    };
+    });
     push(image("first"), "1");
     EXPECT_EQ(listed_under_standard_tag(), 2);
     EXPECT_THAT(attached("1"), ElementsAre("first"));
@@ -147,7 +148,8 @@ TEST_F(Publishing, ListsReferrersWhereOciSubjectComesWithoutTheApi) {
 // Harbor 2.10: src/server/registry/referrers.go.
 TEST_F(Publishing, FindsReferrersThatHarborListsByTheirConfigType) {
     std::vector<oci::Descriptor> accessories;
-    quirk = [&](const ApiRequest& request) -> std::optional<ApiReply> {
+    const Handover before_they_are_freed;
+    hand_over(quirk, [&](const ApiRequest& request) -> std::optional<ApiReply> {
         if (glob_match("*/referrers/*", request.target)) {
             return ApiReply{200, oci::render_index(accessories).text};
         }
@@ -156,7 +158,7 @@ TEST_F(Publishing, FindsReferrersThatHarborListsByTheirConfigType) {
         accessories.back().artifact_type =
             parse_json(request.body, "").at("config").at("mediaType").string();
         return forward_with_subject(request);
-    };
+    });
     push(image("first"), "1");
     EXPECT_THAT(attached("1"), ElementsAre("first"));
     EXPECT_THAT(attached("1", "a/sbom"), ElementsAre("packages"));
@@ -167,7 +169,8 @@ TEST_F(Publishing, FindsReferrersThatHarborListsByTheirConfigType) {
 class ImmutableTags : public Publishing, public testing::WithParamInterface<int> {
 protected:
     ImmutableTags() {
-        quirk = immutable_tags({GetParam(), R"({"errors": [{"code": "X", "message": "fixed"}]})"});
+        hand_over(quirk, immutable_tags(
+                             {GetParam(), R"({"errors": [{"code": "X", "message": "fixed"}]})"}));
     }
 };
 
@@ -206,9 +209,9 @@ TEST_F(Publishing, ChecksAccessWithAnUploadThatItCancels) {
     EXPECT_EQ(forward({.method = "GET", .target = front.requests().back().target}).status, 404);
 
     const auto answer = [&](const std::string& method, const ApiReply& reply) {
-        quirk = [=](const ApiRequest& request) {
+        hand_over(quirk, [=](const ApiRequest& request) {
             return request.method == method ? std::optional(reply) : std::nullopt;
-        };
+        });
         return error_of<net::RefusedError>([&] { publisher().require_access(); });
     };
     EXPECT_THAT(answer("POST", {403, R"({"errors": [{"code": "DENIED"}]})"}),

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "oci/bench.hpp"
+#include "support/handover.hpp"
 #include "util/digest.hpp"
 
 namespace ingot::test {
@@ -54,7 +55,7 @@ TEST_F(Services, EcrGetsANewLoginFromTheHelperAfterA403) {
     for (unsigned seed = 1; seed <= 8; ++seed) blobs.push_back(blob_of(100, seed));
     EXPECT_THAT(app.put_blobs(blobs), testing::Each(oci::UploadOutcome::sent));
 
-    valid = "unknown to the helper";
+    hand_over(valid, "unknown to the helper");
     const std::size_t before = ecr.requests().size();
     EXPECT_THAT(error_of<net::RefusedError>([&] { app.get_manifest("1"); }), HasSubstr("expired"));
     EXPECT_EQ(ecr.requests().size(), before + 1);
@@ -82,7 +83,7 @@ TEST_F(Services, NvcrRenewsATokenAtItsFirstRealmWhichNamesNoService) {
     });
     oci::Registry cuda = open(nvcr.host() + "/nvidia/cuda", {.plain_http = true});
     EXPECT_EQ(cuda.get_text(some_digest), "some");
-    valid = "second";
+    hand_over(valid, "second");
     EXPECT_EQ(cuda.get_text(some_digest), "some");
 }
 
@@ -112,7 +113,7 @@ TEST_F(Services, AcrTradesARefreshTokenAndKeepsToTokensAfterABasicChallenge) {
     log_in(acr.host(), "00000000-0000-0000-0000-000000000000:", "refresh");
     oci::Registry app = open(acr);
     EXPECT_EQ(app.get_text(some_digest), "some");
-    valid = "second";
+    hand_over(valid, "second");
     EXPECT_EQ(app.get_text(some_digest), "some");
 }
 
