@@ -1,3 +1,8 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <climits>
+
 #include "model/manifest/syntax.hpp"
 #include "util/file.hpp"
 #include "util/text.hpp"
@@ -6,6 +11,17 @@
 
 namespace ingot::inline model::syntax {
 namespace {
+
+/// The kernel refuses even to say whether a longer path exists.
+void require_possible_path(const fs::path& path, const Origin& origin) {
+    const auto is_too_long = [](const fs::path& name) { return name.native().size() > NAME_MAX; };
+    if (fs::absolute(path).native().size() < PATH_MAX &&
+        std::none_of(path.begin(), path.end(), is_too_long))
+        return;
+    throw InputError(origin, "this is too long to be a path",
+                     fmt::format("Correct it. A name has at most {} bytes, and a whole path {}.",
+                                 NAME_MAX, PATH_MAX - 1));
+}
 
 /// The messages here never quote the URL, which may hold a password.
 std::string url(const std::string& text, const Origin& origin) {
@@ -26,6 +42,7 @@ std::string url(const std::string& text, const Origin& origin) {
             origin, "this is not a valid URL",
             "Give one http://, https:// or file:/// URL, with a space written as %20.");
     }
+    if (local) require_possible_path(percent_decode(rest), origin);
     return scheme + ":" + rest;
 }
 
@@ -89,7 +106,9 @@ std::string path_glob(const std::string& text, const Origin& origin) {
 std::string project_path(const std::string& text, const Origin& origin) {
     if (is_url(text))
         throw InputError(origin, "expected a path, found a URL", "Name a local file.");
-    return (fs::path(origin.file).parent_path() / nonempty_line(text, origin)).string();
+    const fs::path path = fs::path(origin.file).parent_path() / nonempty_line(text, origin);
+    require_possible_path(path, origin);
+    return path.string();
 }
 
 std::string normal_project_path(const std::string& text, const Origin& origin) {
