@@ -25,6 +25,43 @@ const Value* list_named(const Value& table, const std::string& name) {
     return nullptr;
 }
 
+/// The projects' folders that one list of `[tool.uv.workspace]` matches.
+std::set<fs::path> workspace_folders(const Value& pyproject, std::string_view key) {
+    const Value uv = tool_table(pyproject, "uv");
+    std::set<fs::path> folders;
+    for (const Value& item : table_or_empty(uv, "workspace").items(key)) {
+        fs::path pattern = fs::absolute(syntax::project_path(item.string(), item.origin));
+        if (!pattern.has_filename()) pattern = pattern.parent_path();
+        const fs::path parent = pattern.parent_path();
+        for (const std::string& entry :
+             fs::is_directory(parent) ? list_directory(parent) : Strings()) {
+            if (glob_match(pattern.filename(), entry) &&
+                fs::exists(parent / entry / "pyproject.toml"))
+                folders.insert(fs::canonical(parent / entry));
+        }
+    }
+    return folders;
+}
+
+std::set<fs::path> members_of(const Value& pyproject) {
+    std::set<fs::path> members = workspace_folders(pyproject, "members");
+    for (const fs::path& folder : workspace_folders(pyproject, "exclude")) members.erase(folder);
+    return members;
+}
+
+/// The nearest pyproject.toml above a folder, if it makes the folder a member of its workspace.
+std::optional<Value> workspace_around(const fs::path& folder, const Origin& named_at) {
+    const fs::path member = fs::canonical(folder);
+    for (fs::path top = member; top.has_relative_path();) {
+        top = top.parent_path();
+        if (!fs::exists(top / "pyproject.toml")) continue;
+        Value pyproject = pyproject_in(top, named_at);
+        if (!members_of(pyproject).contains(member)) break;
+        return pyproject;
+    }
+    return std::nullopt;
+}
+
 /// Reads one pyproject.toml as uv does.
 class PyprojectReader {
 public:
@@ -37,9 +74,23 @@ public:
           open_(open),
           workspace_(workspace) {}
 
+    /// Reads a project that the manifest names, under the workspace that it may be a member of.
+    static void read_named(const fs::path& folder, Value document, const ProjectParts& parts,
+                           RequirementLists& lists, std::set<std::string> open, bool whole) {
+        std::optional<PyprojectReader> workspace;
+        if (std::optional<Value> top = workspace_around(folder, document.origin)) {
+            workspace.emplace(std::move(*top), parts, lists, open);
+            workspace->read_settings();
+        }
+        PyprojectReader reader(std::move(document), parts, lists, open,
+                               workspace ? &*workspace : nullptr);
+        reader.read_settings();
+        reader.read(whole);
+    }
+
+private:
     /// If `whole` is false, it leaves out the requirements that the project's metadata gives.
     void read(bool whole) {
-        if (workspace_ == nullptr) read_settings();
         add_all(project_.items("dependencies"));
         for (const std::string& extra : parts_.extras) add_extra(extra);
         for (const std::string& group : parts_.groups.value_or(Strings())) add_group(group);
@@ -49,7 +100,6 @@ public:
         }
     }
 
-private:
     void read_settings() {
         if (const Value* versions = project_.find("requires-python"))
             lists_.spec.required_versions.emplace_back(versions->string(), versions->origin);
@@ -169,15 +219,8 @@ private:
     [[nodiscard]] std::string member_named(const std::string& name, const Origin& origin) const {
         const fs::path top = fs::absolute(document_.origin.file).parent_path();
         if (normal_project_name(project_.text_or("name")) == name) return url_or_folder(top, ".");
-        for (const fs::path pattern : table_or_empty(uv_, "workspace").texts("members")) {
-            const fs::path parent = top / pattern.parent_path();
-            for (const std::string& entry :
-                 fs::is_directory(parent) ? list_directory(parent) : Strings()) {
-                if (glob_match(pattern.filename(), entry) &&
-                    fs::exists(parent / entry / "pyproject.toml") &&
-                    project_name_in(parent / entry, origin) == name)
-                    return url_or_folder(parent / entry, ".");
-            }
+        for (const fs::path& member : members_of(document_)) {
+            if (project_name_in(member, origin) == name) return url_or_folder(member, ".");
         }
         if (workspace_ != nullptr) return workspace_->member_named(name, origin);
         throw InputError(origin, fmt::format("the workspace has no member `{}`", name),
@@ -293,16 +336,14 @@ void read_pyproject(const fs::path& path, const Origin& named_at, const ProjectP
             fmt::format("{} does not list its requirements under [project]", path.native()),
             R"(Put its folder in `python.packages`, like ".", and its build backend will be asked.)");
     }
-    std::set<std::string> open;
-    PyprojectReader(std::move(document), parts, lists, open).read(true);
+    PyprojectReader::read_named(fs::absolute(path).parent_path(), std::move(document), parts, lists,
+                                {}, true);
 }
 
 void read_project_folder(const RequirementEntry& entry, RequirementLists& lists) {
-    std::set<std::string> open = {entry.spelling()};
-    const ProjectParts parts{entry.requirement.extras};
-    PyprojectReader(pyproject_in(entry.folder().value(), entry.requirement.origin), parts, lists,
-                    open)
-        .read(false);
+    const fs::path folder = entry.folder().value();
+    PyprojectReader::read_named(folder, pyproject_in(folder, entry.requirement.origin),
+                                {entry.requirement.extras}, lists, {entry.spelling()}, false);
 }
 
 }  // namespace ingot::inline model

@@ -277,6 +277,50 @@ TEST_F(BuildKeys, AStageTakesCondasVariablesAsWritten) {
     EXPECT_EQ(manifest.stages.at(0).root.env.at("X").value, "$HOME/lib");
 }
 
+TEST_F(BuildKeys, AMemberOfAWorkspaceFindsTheOthersFromItsTop) {
+    const auto project = [](const std::string& name, const std::string& needed) {
+        return "project = { name = '" + name + "', dependencies = ['" + needed + "'] }\n" +
+               "tool.uv.sources." + needed + ".workspace = true\n";
+    };
+    const auto write_top = [&](const std::string& workspace) {
+        write("pyproject.toml", project("top", "a") + "tool.uv.workspace = { " + workspace +
+                                    " }\ntool.uv.constraint-dependencies = ['six<2']\n"
+                                    "tool.uv.override-dependencies = ['idna==3.7']");
+    };
+    write_top("members = ['parts/*']");
+    write("parts/one/pyproject.toml", project("a", "b"));
+    write("parts/two/pyproject.toml", "project.name = 'b'");
+    for (const std::string line :
+         {"requirements = 'pyproject.toml'", "requirements = 'parts/one/pyproject.toml'",
+          "packages = '.'", "packages = './parts/one'",
+          "packages = ['.', './parts/one', './parts/two']"}) {
+        const PythonSpec spec = python("python." + line);
+        EXPECT_THAT(requirement_texts(spec.packages), testing::Contains(HasSubstr("b@"))) << line;
+        EXPECT_THAT(requirement_texts(spec.constraints), ElementsAre("six<2")) << line;
+    }
+
+    const std::string text = "python.packages = '.'";
+    write_top("members = ['parts/*'], exclude = ['parts/two']");
+    EXPECT_THAT(refusal(text), testing::ContainsRegex("one/pyproject.toml:2.*no member `b`"));
+    write_top("members = ['" + std::string(256, 'a') + "/*']");
+    EXPECT_THAT(refusal(text), testing::ContainsRegex("pyproject.toml:3.*too long"));
+}
+
+TEST_F(BuildKeys, APathThatIsTooLongIsRefusedAtItsLine) {
+    const std::string name(256, 'a');
+    for (const std::string& line :
+         {"./" + name, "a @ file:///" + name, "-r " + name, "-f " + name}) {
+        write("r.txt", "six\n" + line);
+        EXPECT_THAT(refusal("python.requirements = ['r.txt']"),
+                    testing::ContainsRegex("r.txt:2.*too long"));
+    }
+    for (const std::string key : {"include", "tables", "hooks.a.script", "sources.a.url"}) {
+        for (const std::string& path : {name, join(Strings(2048, "a"), "/")})
+            EXPECT_THAT(refusal(key + " = '" + path + "'"),
+                        testing::ContainsRegex("m.toml:2.*too long"));
+    }
+}
+
 TEST_F(BuildKeys, AWaiverMayNameABannedPackage) {
     EXPECT_THAT(refusal("waive.'package:telnet'.reason = 'Tests need it.'"), HasSubstr("accepted"));
     EXPECT_THAT(refusal("waive.'other:telnet'.reason = 'None.'"), Not(HasSubstr("accepted")));
