@@ -316,7 +316,7 @@ TEST_F(BuildKeys, APathThatIsTooLongIsRefusedAtItsLine) {
     }
     for (const std::string key : {"include", "tables", "hooks.a.script", "sources.a.url"}) {
         for (const std::string& path : {name, join(Strings(2048, "a"), "/")})
-            EXPECT_THAT(refusal(key + " = '" + path + "'"),
+            EXPECT_THAT(refusal(fmt::format("{} = '{}'", key, path)),
                         testing::ContainsRegex("m.toml:2.*too long"));
     }
 }
