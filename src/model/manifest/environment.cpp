@@ -42,10 +42,10 @@ private:
         re2::StringPiece rest(text), escape, reference;
         while (RE2::PartialMatch(rest, reference_pattern, &escape, &reference)) {
             result.append(rest.data(), escape.data());
-            result += escape.empty() ? value_of(reference.as_string()) : reference.as_string();
+            result += escape.empty() ? value_of(std::string(reference)) : std::string(reference);
             rest.remove_prefix(reference.end() - rest.begin());
         }
-        return result + rest.as_string();
+        return result + std::string(rest);
     }
 
     std::string value_of(const std::string& reference) {
