@@ -114,6 +114,8 @@ $p pull --quiet --tls-verify=false "$0" >&2; cd "$($p image mount "$0")/app"; ca
     write_file(bench.path("app/77"), random_text(100'000, 1000));
     const std::uint64_t before = registry.bytes_served();
     EXPECT_TRUE(pull("2") == random_text(100'000, 1000) + "400000\n");
+    if (!output_of({"podman", "--version"}).starts_with("podman version 4.3."))
+        GTEST_SKIP() << "the table of files has the form that podman 4.3 reads";
     RecordProperty("bytes", std::to_string(registry.bytes_served() - before));
     EXPECT_THAT(registry.bytes_served() - before,
                 AllOf(testing::Gt(100'000), testing::Lt(1 << 20)));
