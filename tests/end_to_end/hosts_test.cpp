@@ -156,6 +156,8 @@ TEST_F(Hosts, ModulesAreSignedTheSameEachTimeAndTheKeyGoesNowhere) {
                   "Site modules\n");
     }
     const std::string whole = text(updates + "a.ko");
+    EXPECT_THAT(output_of({"zstd", "-lv", output("rootfs" + updates + "c.ko.zst")}),
+                testing::ContainsRegex(fmt::format("Decompressed Size: .*[ (]{} B", whole.size())));
     EXPECT_EQ(text("/var/lib/dkms/a/1/6.1.0-9/x86_64/module/a.ko"), whole);
     EXPECT_EQ(text(updates + "d.ko"), driver.files[3].text);
     EXPECT_EQ(text(fixture_modules + "kernel/nvme-core.ko"), "own");

@@ -22,13 +22,14 @@ for file; do
     esac <"$file" >"$file.plain"
 done
 )sh";
-/// The kernel's xz decoder knows no other check, and has little memory.
+/// The kernel's xz decoder knows no other check, and has little memory. kmod 34 refuses a zstd
+/// frame that doesn't state its size, which zstd learns from a named file.
 constexpr std::string_view shrink_modules = R"sh(
 for file; do
     case $file in
         *.gz) gzip -nc ;;
         *.xz) xz -c -T1 --check=crc32 --lzma2=dict=1MiB ;;
-        *.zst) zstd -c ;;
+        *.zst) zstd -c "$file.plain" ;;
     esac <"$file.plain" >"$file"
     rm "$file.plain"
 done
