@@ -1,6 +1,8 @@
 // Real TensorFlow source, from Debian's source package.
 #include "end_to_end/debian_test.hpp"
+#include "net/host_apt.hpp"
 #include "support/python.hpp"
+#include "util/url.hpp"
 
 namespace ingot::test {
 namespace {
@@ -88,6 +90,15 @@ TEST_F(Debian, DISABLED_TensorflowsCoreIsCompiledByBazelAndComputesInTheImage) {
     fs::copy(source_directory() / "tests/end_to_end/tensorflow-core", path(""),
              fs::copy_options::recursive);
     fs::create_directory_symlink(tools, path("tools"));
+    // Bazel does its own downloads, so it has to be told the host's mirror.
+    const std::string debian = "http://ftp.debian.org/debian";
+    const std::string archive = net::HostApt().mirror_of(debian).value_or(debian);
+    const auto fill_in = [&](const std::string& name, const char* mark, const std::string& text) {
+        const fs::path file = path("overlay/ingot/" + name);
+        write_file(file, replace_all(read_file(file), mark, text));
+    };
+    fill_in("repositories.bzl", "@POOL@", fs::path(archive) / "pool");
+    fill_in("downloader.cfg", "@HOST@", parse_url(archive).host);
 
     const std::string log = ingot({"build", "-v"}, {"sh", "-c", "\"$@\" 2>&1", "sh"});
     // This is the hash of bazel-skylib, which Bazel downloaded during `fetch`.

@@ -17,7 +17,7 @@ def _debian_source(name, package, version, folder, sha256):
         name = name,
         sha256 = sha256,
         strip_prefix = folder,
-        url = "http://deb.debian.org/debian/pool/main/b/{0}/{0}_{1}.orig.tar.xz".format(package, version),
+        url = "@POOL@/main/b/{0}/{0}_{1}.orig.tar.xz".format(package, version),
     )
 
 def _linked_library(name, target, linkopts):
