@@ -1,7 +1,6 @@
 #include "end_to_end/debian_test.hpp"
 #include "end_to_end/image_test.hpp"
 #include "model/catalog/releases.hpp"
-#include "net/host_apt.hpp"
 #include "support/shared_data.hpp"
 #include "util/toml.hpp"
 
@@ -164,11 +163,10 @@ TEST_F(FromHost, ReadsARealWorkstation) {
 using FromImage = Debian;
 
 TEST_F(FromImage, DISABLED_MmdebstrapsImageIsRebuiltWithTheSamePackages) {
-    const std::string url = "http://ftp.debian.org/debian";
     output_of({"mmdebstrap", "--quiet", "--variant=minbase", "--include=less,jq,wget",
                "--aptopt=Acquire::Check-Valid-Until \"false\"",
                "--aptopt=Apt::Install-Recommends \"true\"", "bookworm", path("theirs.tar"),
-               fmt::format("deb {} bookworm main", net::HostApt().mirror_of(url).value_or(url))});
+               fmt::format("deb {} bookworm main", debian_archive())});
     ingot({"init", "--from-image", "theirs.tar"});
     ingot({"build", "--format", "tar", "--output", "out"});
     const auto packages = [&](const std::string& tar) {

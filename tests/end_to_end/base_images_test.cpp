@@ -3,7 +3,6 @@
 #include "end_to_end/children.hpp"
 #include "end_to_end/debian_test.hpp"
 #include "model/catalog/releases.hpp"
-#include "net/host_apt.hpp"
 #include "support/python.hpp"
 #include "support/registry.hpp"
 #include "util/digest.hpp"
@@ -345,14 +344,12 @@ TEST_F(BaseImages, WhatCannotBeBuiltOnIsRefused) {
 TEST_F(Debian, DISABLED_BuildsOnWhatBuildahMadeOfMmdebstrapsRoot) {
     const TestRegistry registry;
     const std::string name = registry.reference("debian:12");
-    const std::string archive = find_release("debian:12", {}).repos.at(0).url;
     write_file(path("debian.gpg"), distribution_keyring("debian"));
     // apt reads the keyring as its own user.
     fs::permissions(path(""), fs::perms::others_exec, fs::perm_options::add);
-    output_of(
-        {"mmdebstrap", "--quiet", "--variant=apt", "--keyring", path("debian.gpg"), "bookworm",
-         path("root.tar"),
-         fmt::format("deb {} bookworm main", net::HostApt().mirror_of(archive).value_or(archive))});
+    output_of({"mmdebstrap", "--quiet", "--variant=apt", "--keyring", path("debian.gpg"),
+               "bookworm", path("root.tar"),
+               fmt::format("deb {} bookworm main", debian_archive())});
     output_of(with_buildah(path("buildah"), fmt::format(R"(
         box=$(buildah from scratch)
         buildah add -q $box root.tar /

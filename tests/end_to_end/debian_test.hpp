@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "model/catalog/releases.hpp"
+#include "net/host_apt.hpp"
 #include "support/listing.hpp"
 #include "support/program.hpp"
 
@@ -10,6 +12,12 @@ namespace ingot::test {
 
 using testing::HasSubstr;
 using testing::IsEmpty;
+
+/// Where a tool other than ingot finds Debian's archive: at the host's mirror, if it has one.
+inline std::string debian_archive() {
+    const std::string url = find_release("debian:12", {}).repos.at(0).url;
+    return net::HostApt().mirror_of(url).value_or(url);
+}
 
 /// Builds real Debian, from the host's mirror. Disabled tests take minutes and many gigabytes;
 /// docs/dev/testing.md says how to run them.

@@ -1,6 +1,5 @@
 // Real TensorFlow source, from Debian's source package.
 #include "end_to_end/debian_test.hpp"
-#include "net/host_apt.hpp"
 #include "support/python.hpp"
 #include "util/url.hpp"
 
@@ -91,8 +90,7 @@ TEST_F(Debian, DISABLED_TensorflowsCoreIsCompiledByBazelAndComputesInTheImage) {
              fs::copy_options::recursive);
     fs::create_directory_symlink(tools, path("tools"));
     // Bazel does its own downloads, so it has to be told the host's mirror.
-    const std::string debian = "http://ftp.debian.org/debian";
-    const std::string archive = net::HostApt().mirror_of(debian).value_or(debian);
+    const std::string archive = debian_archive();
     const auto fill_in = [&](const std::string& name, const char* mark, const std::string& text) {
         const fs::path file = path("overlay/ingot/" + name);
         write_file(file, replace_all(read_file(file), mark, text));
